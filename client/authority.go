@@ -7,6 +7,7 @@ import (
 
 	"github.com/paddock/paddock/client/internal/nearest"
 	"github.com/paddock/paddock/client/internal/schema"
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -112,18 +113,18 @@ func (t *target) unknown(m *protocol.Message) string {
 		for i, p := range t.host.providers {
 			names[i] = p.Name
 		}
-		return fmt.Sprintf("there is no provider %q in this request%s", protocol.Clip(m.Provider, 80), suggest(m.Provider, names, "providers"))
+		return fmt.Sprintf("there is no provider %q in this request%s", format.Clip(m.Provider, 80), suggest(m.Provider, names, "providers"))
 	}
 	names := make([]string, len(t.provider.Tools))
 	for i := range t.provider.Tools {
 		names[i] = protocol.Alias(t.provider.Tools[i].Name)
 	}
-	return fmt.Sprintf("%s has no tool %q%s", t.provider.Name, protocol.Clip(m.Tool, 80), suggest(m.Tool, names, "tools"))
+	return fmt.Sprintf("%s has no tool %q%s", t.provider.Name, format.Clip(m.Tool, 80), suggest(m.Tool, names, "tools"))
 }
 
 func suggest(wanted string, names []string, plural string) string {
 	const shown = 20
-	switch near := nearest.Names(protocol.Clip(wanted, 256), names, 3); {
+	switch near := nearest.Names(format.Clip(wanted, 256), names, 3); {
 	case len(near) > 0:
 		return "; did you mean " + strings.Join(near, " or ") + "?"
 	case len(names) > shown:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/paddock/paddock/internal/alarm"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -87,7 +88,7 @@ func cancelledBy(ctx context.Context) *protocol.Fault {
 }
 
 func (x *exchange) run(ctx context.Context, inbox <-chan *nats.Msg) {
-	var alarm protocol.Alarm
+	var alarm alarm.Alarm
 	ctxDone, clientClosed := ctx.Done(), x.client.closed
 	for !x.done {
 		// Packets that wait here are not the node's silence, whatever kept this goroutine from them.

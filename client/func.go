@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/paddock/paddock/client/internal/infer"
-	"github.com/paddock/paddock/protocol"
+	"github.com/paddock/paddock/internal/format"
 )
 
 // Func makes a tool of a Go function. It infers both JSON Schemas from the types
@@ -72,7 +72,7 @@ func decodeInput(raw json.RawMessage, into any) error {
 	const quoted = 300
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		path := strings.TrimSuffix("input."+mismatch.Field, ".")
-		return fmt.Errorf("%s: %s does not fit the tool's type, %s", protocol.Clip(path, quoted), protocol.Clip(mismatch.Value, quoted), mismatch.Type)
+		return fmt.Errorf("%s: %s does not fit the tool's type, %s", format.Clip(path, quoted), format.Clip(mismatch.Value, quoted), mismatch.Type)
 	}
-	return errors.New("input: " + protocol.Clip(err.Error(), quoted))
+	return errors.New("input: " + format.Clip(err.Error(), quoted))
 }

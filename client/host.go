@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -102,7 +103,7 @@ func (h *host) enter(m *protocol.Message) int {
 
 func (h *host) settle(entry int, status protocol.CallStatus, took time.Duration, failure string) {
 	logged := &h.result.Calls[entry]
-	logged.Status, logged.Duration, logged.Error = status, took, protocol.Clip(failure, maxLoggedError)
+	logged.Status, logged.Duration, logged.Error = status, took, format.Clip(failure, maxLoggedError)
 	if h.onEvent != nil {
 		h.onEvent(Event{CallEnded: new(*logged)})
 	}

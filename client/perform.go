@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/internal/hop"
 	"github.com/paddock/paddock/protocol"
 )
@@ -70,7 +71,7 @@ func (t *target) run(ctx context.Context, c *call, m *protocol.Message) {
 	}
 }
 
-func (t *target) name() string { return t.provider.Name + "." + protocol.Clip(t.tool.Name, 256) }
+func (t *target) name() string { return t.provider.Name + "." + format.Clip(t.tool.Name, 256) }
 
 func (t *target) check(input []byte) ([]byte, error) {
 	compiled, err := t.host.client.schemas.compile(t.tool.InputSchema)
@@ -108,9 +109,9 @@ func (t *target) succeed(c *call, value any) {
 // describe turns an error into one that fits a message.
 func (t *target) describe(err error) *protocol.CallError {
 	limit := min(maxErrorText, t.host.bound/2)
-	failure := &protocol.CallError{Message: protocol.Clip(err.Error(), limit)}
+	failure := &protocol.CallError{Message: format.Clip(err.Error(), limit)}
 	if details, ok := errors.AsType[*ToolError](err); ok {
-		failure.Code = protocol.Clip(details.Code, 128)
+		failure.Code = format.Clip(details.Code, 128)
 		if details.Data != nil {
 			if failure.Data, err = marshal(details.Data); err != nil || len(failure.Data) > t.host.bound-limit-256 {
 				failure.Data = nil

@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -60,7 +61,7 @@ func (t *target) startSpan(ctx context.Context) (context.Context, func(protocol.
 		return ctx, func(protocol.CallStatus) {}
 	}
 	if t.tool != nil {
-		span.SetAttributes(attribute.String("paddock.provider", t.provider.Name), attribute.String("paddock.tool", protocol.Clip(t.tool.Name, 256)))
+		span.SetAttributes(attribute.String("paddock.provider", t.provider.Name), attribute.String("paddock.tool", format.Clip(t.tool.Name, 256)))
 	}
 	return ctx, func(status protocol.CallStatus) {
 		if span.SetAttributes(attribute.String("paddock.status", string(status))); status != protocol.CallOK {

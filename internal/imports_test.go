@@ -11,8 +11,11 @@ import (
 func TestWhoMayImportWhom(t *testing.T) {
 	const module = "github.com/paddock/paddock/"
 	layer := func(pkg string) string {
-		if pkg == "worker/local" {
+		switch pkg {
+		case "worker/local":
 			return pkg
+		case "internal/format", "internal/alarm":
+			return "protocol" // they import nothing of ours, so that protocol can use them
 		}
 		top, _, _ := strings.Cut(pkg, "/")
 		return top

@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"github.com/vmihailenco/msgpack/v5"
+
+	"github.com/paddock/paddock/internal/format"
 )
 
 // Bounds on the shape of a message, which keep decoding's memory in proportion to its input.
@@ -47,7 +49,7 @@ func Decode(data []byte, v any) error {
 		err = msgpack.Unmarshal(data, v)
 	}
 	if err != nil {
-		return fmt.Errorf("malformed message: %s", Clip(err.Error(), 200))
+		return fmt.Errorf("malformed message: %s", format.Clip(err.Error(), 200))
 	}
 	return nil
 }

@@ -33,7 +33,7 @@ const (
 	ExecutionNotFound Code = "EXECUTION_NOT_FOUND"
 	// NoWorkers means that no node answered. Nothing ran.
 	NoWorkers Code = "NO_WORKERS"
-	// QueueOverflow means that no node had room. Nothing ran.
+	// QueueOverflow means that no node had capacity. Nothing ran.
 	QueueOverflow Code = "QUEUE_OVERFLOW"
 	// WorkerCrashed means that the child process died.
 	WorkerCrashed Code = "WORKER_CRASHED"

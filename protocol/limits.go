@@ -1,9 +1,9 @@
 package protocol
 
 import (
-	"fmt"
 	"time"
-	"unicode/utf8"
+
+	"github.com/paddock/paddock/internal/format"
 )
 
 // Limits are a job's own time and memory. In a request, a zero field takes the
@@ -20,7 +20,7 @@ type Limits struct {
 const (
 	// DefaultMaxMessage bounds one request, result, call or answer.
 	DefaultMaxMessage = 4 << 20
-	// Overhead is the room that a NATS message needs beyond the message bound,
+	// Overhead is the space that a NATS message needs beyond the message bound,
 	// for the envelope and headers.
 	Overhead = 8 << 10
 )
@@ -34,36 +34,8 @@ func MessageBound(configured int, maxPayload int64) int {
 	return min(configured, int(max(maxPayload-Overhead, maxPayload/4)))
 }
 
-// TooLarge words the fault for something of size bytes that exceeds the message bound.
+// TooLarge returns the fault for something of size bytes that exceeds the message bound.
 func TooLarge(what string, size, bound int) *Fault {
 	return PayloadTooLarge.Faultf("%s is %s, over the limit of %s for one message; send less at a time, "+
-		"or raise --max-message and the NATS server's max_payload", what, FormatSize(int64(size)), FormatSize(int64(bound)))
-}
-
-// FormatSize words a byte count without rounding, so that a size just over a
-// limit never reads as equal to it.
-func FormatSize(bytes int64) string {
-	for i, unit := range [...]string{"GiB", "MiB", "KiB"} {
-		if size := int64(1) << (30 - 10*i); bytes != 0 && bytes%size == 0 {
-			return fmt.Sprintf("%d %s", bytes/size, unit)
-		}
-	}
-	return fmt.Sprintf("%d bytes", bytes)
-}
-
-// Clip cuts text to at most limit bytes on a character boundary, ending it with
-// an ellipsis if anything was cut.
-func Clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	const ellipsis = "…"
-	end := limit - len(ellipsis)
-	if end < 0 {
-		return ""
-	}
-	for end > 0 && !utf8.RuneStart(text[end]) {
-		end--
-	}
-	return text[:end] + ellipsis
+		"or raise --max-message and the NATS server's max_payload", what, format.Size(int64(size)), format.Size(int64(bound)))
 }

@@ -9,7 +9,7 @@ import (
 const (
 	// Heartbeat is the longest that either end stays quiet.
 	Heartbeat = time.Second
-	// Silence is how long either end waits for a word before it gives the other up.
+	// Silence is how long either end waits for a packet before it gives the other up.
 	Silence = 10 * time.Second
 
 	// ackDelay lets an acknowledgement ride on the next packet, up to ackBytes received.

@@ -1,5 +1,7 @@
 package protocol
 
+import "github.com/paddock/paddock/internal/format"
+
 // Packet is one NATS message of an exchange after the [Request]: numbered
 // messages, an unnumbered notice, or neither, which is a heartbeat.
 type Packet struct {
@@ -16,7 +18,7 @@ type Packet struct {
 	Status *NodeStatus `msgpack:"status,omitempty"`
 }
 
-// Notice is an unnumbered word about an attempt. A lost one is repeated by
+// Notice is an unnumbered message about an attempt. A lost one is repeated by
 // whatever caused it happening again.
 type Notice string
 
@@ -158,5 +160,5 @@ func (m *Message) Record(status CallStatus) Message {
 	if m.HTTP != nil {
 		provider, tool, input = "fetch", m.HTTP.Method, m.HTTP.URL
 	}
-	return Message{Kind: KindRecord, Status: status, Provider: Clip(provider, maxName), Tool: Clip(tool, maxName), Value: []byte(Clip(input, maxInput))}
+	return Message{Kind: KindRecord, Status: status, Provider: format.Clip(provider, maxName), Tool: format.Clip(tool, maxName), Value: []byte(format.Clip(input, maxInput))}
 }

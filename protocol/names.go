@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/paddock/paddock/internal/format"
 )
 
 // maxName bounds a provider's or a tool's name, in bytes.
@@ -60,7 +62,7 @@ func (p *Program) Validate() *Fault {
 		return InvalidRequest.Faultf("the program is empty; send the body of an async function, such as: return 1 + 1")
 	}
 	if !slices.Contains([]Outbound{"", OutboundDisabled, OutboundCaller, OutboundNative}, p.Outbound) {
-		return InvalidRequest.Faultf("outbound mode %q is unknown; use disabled, caller or native", Clip(string(p.Outbound), maxName))
+		return InvalidRequest.Faultf("outbound mode %q is unknown; use disabled, caller or native", format.Clip(string(p.Outbound), maxName))
 	}
 	if _, ok := p.Modules[""]; ok {
 		return InvalidRequest.Faultf("a module has no name; give it the specifier that the program imports")

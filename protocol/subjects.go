@@ -6,6 +6,8 @@ import (
 	"encoding/hex"
 	"fmt"
 	"strings"
+
+	"github.com/paddock/paddock/internal/format"
 )
 
 const (
@@ -31,7 +33,7 @@ func NewSubjects(prefix string) (Subjects, error) {
 	}
 	if len(prefix) > maxPart || !validTokens(prefix) {
 		return Subjects{}, fmt.Errorf("prefix %q cannot start a subject: use up to %d letters, digits, - and _, in parts joined by dots",
-			Clip(prefix, 2*maxPart), maxPart)
+			format.Clip(prefix, 2*maxPart), maxPart)
 	}
 	return Subjects{prefix + "." + version + "."}, nil
 }
@@ -56,9 +58,9 @@ func (s Subjects) Execution(id string) string {
 // NATS permissions can confine a caller to its own name.
 func (s Subjects) NewInbox(name string) (string, error) {
 	if len(name) > maxPart || !validTokens(name) || strings.Contains(name, ".") {
-		return "", fmt.Errorf("inbox name %q cannot be part of a subject: use 1 to %d letters, digits, - and _", Clip(name, 2*maxPart), maxPart)
+		return "", fmt.Errorf("inbox name %q cannot be part of a subject: use 1 to %d letters, digits, - and _", format.Clip(name, 2*maxPart), maxPart)
 	}
-	return s.root + "inbox." + name + "." + NewID() + ".", nil
+	return s.root + "inbox." + name + "." + rand.Text() + ".", nil
 }
 
 // Attempts is the stem of a node's attempt subjects, ending in a dot.
@@ -74,9 +76,6 @@ func (s Subjects) under(branch, subject string) bool {
 	rest, ok := strings.CutPrefix(subject, s.root)
 	return ok && len(subject) <= maxSubject && strings.HasPrefix(rest, branch) && validTokens(rest)
 }
-
-// NewID returns a subject token that cannot be guessed.
-func NewID() string { return rand.Text() }
 
 func validTokens(subject string) bool {
 	previous := byte('.')

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/internal/hop"
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker/internal/pipe"
@@ -162,7 +163,7 @@ func (c *calls) onFetched(answer protocol.Message) {
 	case answer.Error == nil:
 		f.record.Status = protocol.CallOK
 	case !f.aborted:
-		f.record.Status, f.record.Text = protocol.CallFailed, protocol.Clip(answer.Error.Message, 256)
+		f.record.Status, f.record.Text = protocol.CallFailed, format.Clip(answer.Error.Message, 256)
 	}
 	f.record.Elapsed = int64(time.Since(f.began))
 	c.job.x.sendSoon(f.record)

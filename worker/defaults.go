@@ -11,6 +11,7 @@ import (
 
 	"go.opentelemetry.io/otel"
 
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker/internal/egress"
 )
@@ -92,7 +93,7 @@ func (c Config) check() error {
 		{"MaxLimits.Memory (--max-memory)", c.MaxLimits.Memory, minMemory, maxMemory},
 	}
 	decimal := func(n int64) string { return strconv.FormatInt(n, 10) }
-	if err := cmp.Or(checkRanges(counts, decimal), checkRanges(sizes, protocol.FormatSize)); err != nil {
+	if err := cmp.Or(checkRanges(counts, decimal), checkRanges(sizes, format.Size)); err != nil {
 		return err
 	}
 	for _, s := range []struct {
@@ -166,13 +167,13 @@ func (c Config) limitsFor(asked, defaults protocol.Limits) (protocol.Limits, *pr
 		return l, protocol.InvalidRequest.Faultf("a time limit is negative; use zero for the default")
 	case l.Memory < minMemory:
 		return l, protocol.InvalidRequest.Faultf("memory of %s is too little to run in; ask for at least %s",
-			protocol.FormatSize(l.Memory), protocol.FormatSize(minMemory))
+			format.Size(l.Memory), format.Size(minMemory))
 	case l.Timeout > c.MaxLimits.Timeout:
 		return l, protocol.InvalidRequest.Faultf(above, "timeout", l.Timeout, c.MaxLimits.Timeout)
 	case l.WallTimeout > c.MaxLimits.WallTimeout:
 		return l, protocol.InvalidRequest.Faultf(above, "wall-timeout", l.WallTimeout, c.MaxLimits.WallTimeout)
 	case l.Memory > c.MaxLimits.Memory:
-		return l, protocol.InvalidRequest.Faultf(above, "memory", protocol.FormatSize(l.Memory), protocol.FormatSize(c.MaxLimits.Memory))
+		return l, protocol.InvalidRequest.Faultf(above, "memory", format.Size(l.Memory), format.Size(c.MaxLimits.Memory))
 	}
 	return l, nil
 }

@@ -3,12 +3,14 @@ package worker
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/paddock/paddock/internal/alarm"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -33,7 +35,7 @@ type exchange struct {
 	link *protocol.Link
 	// inbox has room for an answer to every call in flight, each in a packet of its own.
 	inbox chan []byte
-	alarm protocol.Alarm
+	alarm alarm.Alarm
 	held  int
 
 	// confirmed says that the caller has bound itself to this attempt.
@@ -47,7 +49,7 @@ func (n *Node) newExchange(m *nats.Msg, request *protocol.Request) *exchange {
 	bound := protocol.MessageBound(n.cfg.MaxMessage, n.nc.MaxPayload())
 	bound = min(bound, max(cmp.Or(request.MaxMessage, bound), 1<<10))
 	return &exchange{
-		node: n, reply: m.Reply, attempt: n.subjects.Attempts(n.id) + protocol.NewID(),
+		node: n, reply: m.Reply, attempt: n.subjects.Attempts(n.id) + rand.Text(),
 		offeredIdle: m.Subject == n.subjects.Idle(), onStatus: m.Subject == n.subjects.Status(),
 		size: len(m.Data), bound: bound, ctx: remoteContext(m.Header),
 		link: protocol.NewLink(bound, time.Now()), inbox: make(chan []byte, 2*n.cfg.MaxInFlight+16),

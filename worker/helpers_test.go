@@ -18,6 +18,7 @@ import (
 
 	"github.com/paddock/paddock/broker"
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/internal/testkit"
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker"
@@ -132,7 +133,7 @@ func (r *rig) start(request client.Request) <-chan outcome {
 func (o outcome) wantValue(t testing.TB, want string) outcome {
 	t.Helper()
 	if o.err != nil || string(o.Value) != want {
-		t.Fatalf("got %s, %v; want %s", protocol.Clip(string(o.Value), 300), o.err, want)
+		t.Fatalf("got %s, %v; want %s", format.Clip(string(o.Value), 300), o.err, want)
 	}
 	return o
 }
@@ -140,7 +141,7 @@ func (o outcome) wantValue(t testing.TB, want string) outcome {
 func (o outcome) wantFault(t testing.TB, code protocol.Code, text string) outcome {
 	t.Helper()
 	if !errors.Is(o.err, code) || !strings.Contains(o.err.Error(), text) {
-		t.Fatalf("got %s, %v; want %s with %q", protocol.Clip(string(o.Value), 300), o.err, code, text)
+		t.Fatalf("got %s, %v; want %s with %q", format.Clip(string(o.Value), 300), o.err, code, text)
 	}
 	return o
 }

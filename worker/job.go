@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker/internal/pipe"
 	"github.com/paddock/paddock/worker/internal/pool"
@@ -138,7 +139,7 @@ func (j *job) check(now time.Time) *protocol.Fault {
 
 func (j *job) outOfMemory() *protocol.Fault {
 	return protocol.MemoryLimit.Faultf("the program needed more than %s of memory; hold less at a time, or raise --memory",
-		protocol.FormatSize(j.limits.Memory))
+		format.Size(j.limits.Memory))
 }
 
 func (j *job) died(ctx context.Context) *protocol.Fault {

@@ -9,6 +9,7 @@ package worker
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
@@ -77,7 +78,7 @@ func Start(nc *nats.Conn, cfg Config) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{
-		cfg: cfg, nc: nc, id: protocol.NewID(), started: time.Now(),
+		cfg: cfg, nc: nc, id: rand.Text(), started: time.Now(),
 		admission: &admission{slots: cfg.Slots, queueLimit: cfg.Queue, retainLimit: cfg.MaxRetained, changed: make(chan struct{}, 1)},
 		byAttempt: map[string]*exchange{}, byReply: map[string]*exchange{}, executions: map[*execution]struct{}{},
 		exchanges: new(sync.WaitGroup),

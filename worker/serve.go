@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker/internal/pipe"
 	"github.com/paddock/paddock/worker/internal/pool"
@@ -38,7 +39,7 @@ func (n *Node) serve(x *exchange, request *protocol.Request, e *execution, t *tu
 	case e != nil && !e.is(request.ExecutionID):
 		notice = refusal(protocol.ExecutionNotFound.Faultf("no execution has this id"))
 	default:
-		notice = refusal(protocol.InvalidRequest.Faultf("action %q is not served on this subject", protocol.Clip(string(action), 40)))
+		notice = refusal(protocol.InvalidRequest.Faultf("action %q is not served on this subject", format.Clip(string(action), 40)))
 	}
 	t.leave()
 
@@ -78,7 +79,7 @@ func (n *Node) authorize(ctx context.Context, credential string) (identity strin
 	defer cancel()
 	identity, err := n.cfg.Authorize(ctx, credential)
 	if err != nil {
-		return "", protocol.Unauthorized.Faultf("%s", protocol.Clip(err.Error(), 512))
+		return "", protocol.Unauthorized.Faultf("%s", format.Clip(err.Error(), 512))
 	}
 	return identity, nil
 }

@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -120,7 +121,7 @@ type requestSpan struct {
 }
 
 func (t *telemetry) startRequest(x *exchange, action protocol.Action) *requestSpan {
-	s := &requestSpan{telemetry: t, action: protocol.Action(protocol.Clip(string(action), 16)), began: time.Now()}
+	s := &requestSpan{telemetry: t, action: protocol.Action(format.Clip(string(action), 16)), began: time.Now()}
 	x.ctx, s.span = t.tracer.Start(x.ctx, "executor.request", trace.WithSpanKind(trace.SpanKindServer))
 	if s.span.IsRecording() {
 		s.span.SetAttributes(attribute.String("paddock.action", string(s.action)), attribute.String("paddock.node", x.node.cfg.Name))

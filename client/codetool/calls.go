@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -71,10 +72,10 @@ func describeCalls(providers []client.Provider, calls []client.Call, err error) 
 }
 
 func describeCall(call client.Call, verdict string) string {
-	text := fmt.Sprintf("%s.%s(%s): %s", protocol.Clip(call.Provider, maxCallText), protocol.Alias(protocol.Clip(call.Tool, maxCallText)),
-		protocol.Clip(call.Input, maxCallText), verdict)
+	text := fmt.Sprintf("%s.%s(%s): %s", format.Clip(call.Provider, maxCallText), protocol.Alias(format.Clip(call.Tool, maxCallText)),
+		format.Clip(call.Input, maxCallText), verdict)
 	if call.Error != "" {
-		text += ": " + protocol.Clip(call.Error, maxCallText)
+		text += ": " + format.Clip(call.Error, maxCallText)
 	}
 	return printable(text)
 }

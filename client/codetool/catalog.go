@@ -9,6 +9,7 @@ import (
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/internal/nearest"
 	"github.com/paddock/paddock/client/typescript"
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -76,7 +77,7 @@ func summary(description string) string {
 	if paragraph == "" {
 		return ""
 	}
-	return ": " + protocol.Clip(printable(strings.Join(strings.Fields(paragraph), " ")), maxSummary)
+	return ": " + format.Clip(printable(strings.Join(strings.Fields(paragraph), " ")), maxSummary)
 }
 
 func (c *catalog) describe(names []string, budget int) Outcome {
@@ -103,7 +104,7 @@ func (c *catalog) describe(names []string, budget int) Outcome {
 			paths = append(paths, c.entries[e].path)
 		}
 		remarks = append(remarks, fmt.Sprintf("[cut: %s more, to be described by name: %s]",
-			plural(len(paths), "tool"), protocol.Clip(strings.Join(paths, ", "), budget/8)))
+			plural(len(paths), "tool"), format.Clip(strings.Join(paths, ", "), budget/8)))
 		chosen = chosen[:fitting]
 	}
 	var subset []client.Provider
@@ -134,11 +135,11 @@ func (c *catalog) describe(names []string, budget int) Outcome {
 // fitting counts how many of the entries can be declared within most of a budget.
 // Half a declaration is of no use, so the first counts whatever its size.
 func (c *catalog) fitting(entries []int, budget int) int {
-	room := budget - budget/4
+	remaining := budget - budget/4
 	for count, i := range entries {
 		e := c.entries[i]
 		text, err := typescript.Declarations(client.Provider{Name: c.providers[e.provider].Name, Tools: []client.Tool{e.tool}})
-		if room -= len(text); err != nil || room < 0 {
+		if remaining -= len(text); err != nil || remaining < 0 {
 			return max(count, 1)
 		}
 	}
@@ -148,7 +149,7 @@ func (c *catalog) fitting(entries []int, budget int) int {
 func failure(text string) Outcome { return Outcome{Text: text, Err: errors.New(text)} }
 
 func (c *catalog) unknown(name string) string {
-	text := fmt.Sprintf("No tool is named %q.", protocol.Clip(name, maxSummary))
+	text := fmt.Sprintf("No tool is named %q.", format.Clip(name, maxSummary))
 	if near := c.nearest(name); near != nil {
 		return text + " The nearest: " + strings.Join(near, ", ") + "."
 	}

@@ -8,10 +8,11 @@ import (
 
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/internal/excerpt"
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 )
 
-// Render words what Execute returned for a model, in at most budget bytes (512
+// Render formats what Execute returned for a model, in at most budget bytes (512
 // if that is more): the value, or the error with its source line and the calls
 // that had taken effect; then the logs. Each cut is marked.
 func Render(request client.Request, result *client.Result, err error, budget int) string {
@@ -80,7 +81,7 @@ func describeError(request client.Request, err error) string {
 	}
 	text += sourceLine(source, fault.Line, fault.Column)
 	if stack := strings.TrimSpace(fault.Stack); strings.Contains(stack, "\n") {
-		text += "\n  " + indented(protocol.Clip(stack, 600))
+		text += "\n  " + indented(format.Clip(stack, 600))
 	}
 	if fault.Retryable() {
 		text += "\nThe program is not at fault, and may succeed if run again."

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -22,7 +23,7 @@ func rules(request client.Request) string {
 		text += "- `fetch` is disabled.\n"
 	}
 	if len(request.Modules) > 0 {
-		text += "- These modules can be imported: " + protocol.Clip(fmt.Sprintf("%q", slices.Sorted(maps.Keys(request.Modules))), 2000) + "\n"
+		text += "- These modules can be imported: " + format.Clip(fmt.Sprintf("%q", slices.Sorted(maps.Keys(request.Modules))), 2000) + "\n"
 	}
 	if request.Limits.Timeout > 0 {
 		text += fmt.Sprintf("- A program may run for %s, not counting its waits for tools.\n", request.Limits.Timeout)

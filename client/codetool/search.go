@@ -10,7 +10,7 @@ import (
 
 	"github.com/paddock/paddock/client/internal/nearest"
 	"github.com/paddock/paddock/client/internal/schema"
-	"github.com/paddock/paddock/protocol"
+	"github.com/paddock/paddock/internal/format"
 )
 
 const (
@@ -39,7 +39,7 @@ type posting struct {
 func (c *catalog) index(i int) {
 	e, weights := c.entries[i], map[string]float64{}
 	add := func(text string, weight float64) {
-		for _, word := range terms(protocol.Clip(text, maxIndexed)) {
+		for _, word := range terms(format.Clip(text, maxIndexed)) {
 			weights[word] = max(weights[word], weight)
 		}
 	}
@@ -107,7 +107,7 @@ func (c *catalog) rank(query string) []int {
 }
 
 func (c *catalog) search(in searchInput) string {
-	query := protocol.Clip(strings.TrimSpace(in.Query), maxQuery)
+	query := format.Clip(strings.TrimSpace(in.Query), maxQuery)
 	matches := c.rank(query)
 	if len(terms(query)) == 0 {
 		matches = make([]int, len(c.entries))

@@ -9,7 +9,7 @@ import (
 
 	"github.com/paddock/paddock/client/internal/infer"
 	"github.com/paddock/paddock/client/internal/schema"
-	"github.com/paddock/paddock/protocol"
+	"github.com/paddock/paddock/internal/format"
 )
 
 // newTool checks a model's arguments as a program's are checked.
@@ -31,7 +31,7 @@ func newTool[In any](name, description string, call func(context.Context, In) Ou
 				err = json.Unmarshal(checked, &in)
 			}
 			if err != nil {
-				return Outcome{Text: protocol.Clip("Wrong arguments for "+name+": "+err.Error(), minOutput), Err: err}
+				return Outcome{Text: format.Clip("Wrong arguments for "+name+": "+err.Error(), minOutput), Err: err}
 			}
 			return call(ctx, in)
 		},

@@ -21,7 +21,7 @@ type process struct {
 	stdin  *os.File
 	stdout *os.File
 	output tail
-	// exited is closed once the process has been reaped, and output has its last words.
+	// exited is closed once the process has been reaped, and output has its last lines.
 	exited chan struct{}
 	stop   sync.Once
 }
@@ -148,7 +148,7 @@ func (t *tail) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// clause words the output for the end of an error message, without control characters.
+// clause formats the output for the end of an error message, without control characters.
 func (t *tail) clause() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -15,6 +15,7 @@ import (
 
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/internal/schema"
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -124,7 +125,7 @@ func (u *upstream) tool(name string, listed listedTool) client.Tool {
 	// One broken schema must not fail every request. The server checks its input anyway.
 	if !isSchema(tool.InputSchema) {
 		if !absent(tool.InputSchema) {
-			tool.Description += "\n\nIts input schema is faulty, and reads: " + protocol.Clip(string(tool.InputSchema), 2<<10)
+			tool.Description += "\n\nIts input schema is faulty, and reads: " + format.Clip(string(tool.InputSchema), 2<<10)
 		}
 		tool.InputSchema = json.RawMessage(`{"type":"object"}`)
 	}

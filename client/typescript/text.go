@@ -10,6 +10,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/paddock/paddock/client/internal/schema"
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -139,13 +140,13 @@ func constraints(n *schema.Node) string {
 		}
 		return strconv.Itoa(*bound)
 	}
-	format := n.Format
-	if isWide(format) {
-		format = ""
+	name := n.Format
+	if isWide(name) {
+		name = ""
 	}
 	var facts []string
 	for _, fact := range [...][2]string{
-		{"", format}, {"", n.Encoding}, {"default ", protocol.Clip(string(n.Default), 200)},
+		{"", name}, {"", n.Encoding}, {"default ", format.Clip(string(n.Default), 200)},
 		{">= ", string(n.Minimum)}, {"> ", string(n.ExclusiveMinimum)},
 		{"<= ", string(n.Maximum)}, {"< ", string(n.ExclusiveMaximum)}, {"multiple of ", string(n.MultipleOf)},
 		{"length >= ", count(n.MinLength)}, {"length <= ", count(n.MaxLength)}, {"matches ", n.Pattern.Text},

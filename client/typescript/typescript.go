@@ -10,6 +10,7 @@ import (
 
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/internal/schema"
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -116,7 +117,7 @@ func effects(a client.Annotations) string {
 
 // reserve returns an unused name for a type. The provider's prefix keeps it clear of keywords and built-in types.
 func (f *file) reserve(provider, hint string) string {
-	letters := []rune(protocol.Alias(protocol.Clip(hint, 80)))
+	letters := []rune(protocol.Alias(format.Clip(hint, 80)))
 	letters[0] = unicode.ToUpper(letters[0])
 	base := provider + "_" + string(letters)
 	name := base

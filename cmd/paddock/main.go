@@ -134,8 +134,8 @@ func misused(args []string, cause error) error {
 		help = "paddock " + parse.Context.Selected().Name + " --help"
 	}
 	err := usagef("%w (see `%s`)", cause, help)
-	if cure := commonSlip(args, parse); cure != "" {
-		err = usagef("%s (see `%s`)", cure, help)
+	if hint := commonSlip(args, parse); hint != "" {
+		err = usagef("%s (see `%s`)", hint, help)
 	}
 	asJSON := slices.Contains(args, "--json") || slices.Contains(args, "--json=true") ||
 		slices.Contains([]string{"1", "true", "yes"}, strings.ToLower(os.Getenv("PADDOCK_JSON")))

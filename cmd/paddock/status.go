@@ -11,6 +11,7 @@ import (
 
 	"github.com/paddock/paddock/cmd/paddock/internal/admin"
 	"github.com/paddock/paddock/cmd/paddock/internal/terminal"
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -42,7 +43,7 @@ func (c *statusCommand) Run() error {
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	_, _ = fmt.Fprintln(table, "NAME\tID\tSTATE\tVERSION\tENGINE\tSANDBOX\tSLOTS\tQUEUE\tRETAINED\tCHILDREN\tUPTIME")
-	cell := func(text string) string { return terminal.EscapeLine(protocol.Clip(text, 80)) }
+	cell := func(text string) string { return terminal.EscapeLine(format.Clip(text, 80)) }
 	for _, n := range nodes {
 		state := "ready"
 		if n.Draining {

@@ -27,8 +27,8 @@ const (
 
 var errOverflow = errors.New("the body is over its bound")
 
-// readBody undoes the content codings and returns at most room bytes, or errOverflow.
-func readBody(body io.Reader, codings []string, room int, beforeLarge func() error) ([]byte, error) {
+// readBody undoes the content codings and returns at most limit bytes, or errOverflow.
+func readBody(body io.Reader, codings []string, limit int, beforeLarge func() error) ([]byte, error) {
 	if len(codings) > maxCodings {
 		return nil, fmt.Errorf("it has %d content codings, over the limit of %d", len(codings), maxCodings)
 	}
@@ -49,7 +49,7 @@ func readBody(body io.Reader, codings []string, room int, beforeLarge func() err
 			continue
 		}
 		// Each layer is bounded, since a stream can go on for ever and yield nothing.
-		compressed := bufio.NewReader(&boundedReader{body, room + room/8 + framingSlack})
+		compressed := bufio.NewReader(&boundedReader{body, limit + limit/8 + framingSlack})
 		if _, err := compressed.Peek(1); errors.Is(err, io.EOF) {
 			return nil, nil
 		} else if err != nil {
@@ -62,7 +62,7 @@ func readBody(body io.Reader, codings []string, room int, beforeLarge func() err
 		defer decoded.Close()
 		body = decoded
 	}
-	body = &boundedReader{body, room}
+	body = &boundedReader{body, limit}
 	start, err := io.ReadAll(io.LimitReader(body, smallBody))
 	if err != nil || len(start) < smallBody {
 		return start, err
@@ -106,18 +106,18 @@ func unzstd(r *bufio.Reader) (io.ReadCloser, error) {
 	return decoded.IOReadCloser(), nil
 }
 
-// boundedReader fails with errOverflow on the first byte beyond room.
+// boundedReader fails with errOverflow on the first byte beyond limit.
 type boundedReader struct {
 	source io.Reader
-	room   int
+	limit  int
 }
 
 func (b *boundedReader) Read(p []byte) (int, error) {
-	if b.room < 0 {
+	if b.limit < 0 {
 		return 0, errOverflow
 	}
-	n, err := b.source.Read(p[:min(len(p), b.room+1)])
-	if b.room -= n; b.room < 0 {
+	n, err := b.source.Read(p[:min(len(p), b.limit+1)])
+	if b.limit -= n; b.limit < 0 {
 		return 0, errOverflow
 	}
 	return n, err

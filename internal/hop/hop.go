@@ -16,6 +16,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -90,11 +91,11 @@ func exchange(ctx context.Context, transport http.RoundTripper, fetch *protocol.
 	if !response.Uncompressed {
 		codings = listItems(response.Header.Values("Content-Encoding"))
 	}
-	room := bound - headSize
-	if len(codings) == 0 && response.ContentLength > int64(room) {
+	limit := bound - headSize
+	if len(codings) == 0 && response.ContentLength > int64(limit) {
 		return nil, nil, tooLarge("the fetch response", headSize+int(min(response.ContentLength, 1<<62)), bound)
 	}
-	body, err = readBody(content, codings, room, s.beforeLarge)
+	body, err = readBody(content, codings, limit, s.beforeLarge)
 	switch {
 	case errors.Is(err, errOverflow):
 		return nil, nil, tooLarge("the fetch response, as far as it was read and decompressed,", bound+1, bound)
@@ -149,7 +150,7 @@ func tooLarge(what string, size, bound int) error {
 func describe(err error, bound int) *protocol.CallError {
 	var size *sizeError
 	if errors.As(err, &size) {
-		return &protocol.CallError{Message: protocol.Clip(size.message, bound), TooLarge: true}
+		return &protocol.CallError{Message: format.Clip(size.message, bound), TooLarge: true}
 	}
 	// A url.Error quotes its URL, to which the caller's transport may have added a secret.
 	for {
@@ -160,5 +161,5 @@ func describe(err error, bound int) *protocol.CallError {
 		err = located.Err
 	}
 	text := "fetch failed: " + strings.ToValidUTF8(err.Error(), "\uFFFD")
-	return &protocol.CallError{Message: protocol.Clip(text, min(bound, maxErrorText))}
+	return &protocol.CallError{Message: format.Clip(text, min(bound, maxErrorText))}
 }

@@ -8,6 +8,7 @@ import (
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -18,7 +19,7 @@ func StartSpan(ctx context.Context, tracer trace.Tracer, head *protocol.HTTP) (_
 		return ctx, func(*protocol.Message) {}
 	}
 	if u, err := url.Parse(head.URL); err == nil {
-		span.SetAttributes(attribute.String("http.request.method", protocol.Clip(head.Method, 16)), attribute.String("server.address", protocol.Clip(u.Hostname(), 256)))
+		span.SetAttributes(attribute.String("http.request.method", format.Clip(head.Method, 16)), attribute.String("server.address", format.Clip(u.Hostname(), 256)))
 	}
 	return ctx, func(answer *protocol.Message) {
 		if answer.HTTP != nil {

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/internal/testkit"
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker"
@@ -119,7 +120,7 @@ func TestLimitsHoldForHandles(t *testing.T) {
 				last = ending(r.Invoke(t.Context(), client.Invocation{Handle: handle, Limits: c.limits}))
 			}
 			if growth := peak() - baseline; !matches(c.ends, last) || growth > growthBound(memoryLimit) {
-				t.Errorf("grew by %d MiB: %s", growth/mib, protocol.Clip(last, 200))
+				t.Errorf("grew by %d MiB: %s", growth/mib, format.Clip(last, 200))
 			}
 			if c.survives {
 				if err := r.Release(t.Context(), handle.ExecutionID); err != nil {

@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/internal/testbin"
 	"github.com/paddock/paddock/internal/testkit"
 	"github.com/paddock/paddock/protocol"
@@ -173,7 +174,7 @@ func (r *rig) run(t testing.TB, p program) *observation {
 	})
 	effect := func(name string) client.Tool {
 		return tool(name, func(_ context.Context, input string) any {
-			locked(func() { seen.effects = append(seen.effects, name+" "+protocol.Clip(input, 200)) })
+			locked(func() { seen.effects = append(seen.effects, name+" "+format.Clip(input, 200)) })
 			return true
 		})
 	}
@@ -269,7 +270,7 @@ func judge(t *testing.T, programs []program) {
 				p.limits.Timeout, p.limits.WallTimeout = 2*p.limits.Timeout, 2*p.limits.WallTimeout
 				seen = r.run(t, p)
 			}
-			t.Logf("grew by %d MiB: %s", max(0, seen.peak-baseline)/mib, protocol.Clip(seen.ending, 200))
+			t.Logf("grew by %d MiB: %s", max(0, seen.peak-baseline)/mib, format.Clip(seen.ending, 200))
 
 			if !matches(p.ends, seen.ending) {
 				t.Errorf("want it to end with %s", p.ends)

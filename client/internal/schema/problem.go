@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/paddock/paddock/client/internal/nearest"
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -18,7 +19,7 @@ const (
 	maxName    = 60
 )
 
-// problem is why a value fails a schema. Its words are put off until they are
+// problem is why a value fails a schema. Its message is not formatted until it is
 // needed, because most problems arise in a branch of a union that another passes.
 type problem struct {
 	// path leads from the wrong value outwards: field names and array indexes.
@@ -50,7 +51,7 @@ func (p *problem) message() string {
 			path = fmt.Appendf(path, "[%s]", quote(name))
 		}
 	}
-	return protocol.Clip(protocol.Clip(string(path), maxPath)+": "+p.reason(), maxMessage)
+	return format.Clip(format.Clip(string(path), maxPath)+": "+p.reason(), maxMessage)
 }
 
 func (p *problem) reason() string {
@@ -68,7 +69,7 @@ func (p *problem) reason() string {
 	return text
 }
 
-// expectation words the types or values that any of the nodes takes. It is empty if they do not say.
+// expectation describes the types or values that any of the nodes takes. It is empty if they do not say.
 func expectation(nodes ...*Node) string {
 	untyped := func(n *Node) []*Node {
 		if n.Enum != nil || n.Types != nil {
@@ -94,12 +95,12 @@ func expectation(nodes ...*Node) string {
 		}
 	}
 	if len(choices) > 2 {
-		return "one of " + protocol.Clip(strings.Join(choices, ", "), maxList)
+		return "one of " + format.Clip(strings.Join(choices, ", "), maxList)
 	}
-	return protocol.Clip(strings.Join(choices, " or "), maxList)
+	return format.Clip(strings.Join(choices, " or "), maxList)
 }
 
-func quote(name string) string { return strconv.Quote(protocol.Clip(name, maxName)) }
+func quote(name string) string { return strconv.Quote(format.Clip(name, maxName)) }
 
 func suggestion(wanted string, known []string) string {
 	if names := nearest.Names(wanted, known, 1); len(names) > 0 {
@@ -117,7 +118,7 @@ func unknownField(name string, known []string) *problem {
 		if len(known) == 0 {
 			return text + "; leave it out"
 		}
-		return text + "; the fields are " + protocol.Clip(strings.Join(known, ", "), maxList)
+		return text + "; the fields are " + format.Clip(strings.Join(known, ", "), maxList)
 	}}
 }
 
@@ -177,7 +178,7 @@ func likeliest(problems []*problem) *problem {
 			for _, p := range rivals[:min(len(rivals), 4)] {
 				reasons = append(reasons, p.reason())
 			}
-			return protocol.Clip(strings.Join(slices.Compact(reasons), "; or else "), maxMessage)
+			return format.Clip(strings.Join(slices.Compact(reasons), "; or else "), maxMessage)
 		}
 	}
 	return merged

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/paddock/paddock/protocol"
+	"github.com/paddock/paddock/internal/format"
 )
 
 // Exact arithmetic costs more than linear time, so what it is asked to do is bounded.
@@ -100,14 +100,14 @@ func Literal(value any) string {
 	return strings.TrimSuffix(text.String(), "\n")
 }
 
-// show words a value for an error message.
+// show formats a value for an error message.
 func show(value any) string {
 	const shown = 60
 	switch v := value.(type) {
 	case string:
-		return "the string " + strconv.Quote(protocol.Clip(v, shown))
+		return "the string " + strconv.Quote(format.Clip(v, shown))
 	case json.Number:
-		return "the number " + protocol.Clip(string(v), shown)
+		return "the number " + format.Clip(string(v), shown)
 	case bool:
 		return strconv.FormatBool(v)
 	}

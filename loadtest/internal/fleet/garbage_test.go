@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/internal/testkit"
 	"github.com/paddock/paddock/protocol"
 )
@@ -63,7 +64,7 @@ func (p *rawPublisher) send(text string) {
 	testkit.Must(p.conn.Write([]byte(text + "PING\r\n")))(p.t)
 	for line := ""; line != "PONG\r\n"; {
 		if line = testkit.Must(p.in.ReadString('\n'))(p.t); strings.HasPrefix(line, "-ERR") {
-			p.t.Fatalf("the server answered %q to %q", line, protocol.Clip(text, 100))
+			p.t.Fatalf("the server answered %q to %q", line, format.Clip(text, 100))
 		}
 	}
 }
@@ -114,7 +115,7 @@ func TestBadMessagesLeaveEveryoneServing(t *testing.T) {
 			}
 		}
 		for _, reply := range []string{"", ours + "*", ours + ">", ours + ".x", subjects.Run(), subject} {
-			if reply != attempt { // which would be the node's own word
+			if reply != attempt { // which would be the node's own packet
 				raw.publish(subject, reply, valid)
 			}
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/internal/testbin"
 	"github.com/paddock/paddock/internal/testkit"
 	"github.com/paddock/paddock/loadtest/internal/fleet"
@@ -49,7 +50,7 @@ func (r *rig) addNodeWith(cfg fleet.NodeConfig) *fleet.Node {
 	node := testkit.Must(r.AddNode(cfg))(r.t)
 	r.t.Cleanup(func() {
 		if r.t.Failed() {
-			r.t.Logf("log of node %d:\n%s", node.PID(), protocol.Clip(node.Log(), 4000))
+			r.t.Logf("log of node %d:\n%s", node.PID(), format.Clip(node.Log(), 4000))
 		}
 	})
 	return node
@@ -129,7 +130,7 @@ func (c *caller) awaitNodes(what string, holds func(byName map[string]protocol.N
 func (o outcome) wantValue(t *testing.T, want string) outcome {
 	t.Helper()
 	if o.err != nil || string(o.Value) != want {
-		t.Fatalf("got %s, %v; want %s", protocol.Clip(string(o.Value), 200), o.err, want)
+		t.Fatalf("got %s, %v; want %s", format.Clip(string(o.Value), 200), o.err, want)
 	}
 	return o
 }
@@ -137,7 +138,7 @@ func (o outcome) wantValue(t *testing.T, want string) outcome {
 func (o outcome) wantFault(t *testing.T, code protocol.Code, text string) outcome {
 	t.Helper()
 	if !errors.Is(o.err, code) || !strings.Contains(o.err.Error(), text) {
-		t.Fatalf("got %s, %v; want %s with %q", protocol.Clip(string(o.Value), 200), o.err, code, text)
+		t.Fatalf("got %s, %v; want %s with %q", format.Clip(string(o.Value), 200), o.err, code, text)
 	}
 	return o
 }

@@ -96,7 +96,7 @@ func Number(v float64) string {
 	return strconv.FormatFloat(v, 'f', decimals, 64)
 }
 
-// Counts words a tally, such as that of faults by code.
+// Counts formats a tally, such as that of faults by code.
 func Counts(counts map[string]int) string {
 	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(counts)) {

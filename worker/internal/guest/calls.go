@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker/internal/guest/native"
 	"github.com/paddock/paddock/worker/internal/pipe"
@@ -37,7 +38,7 @@ func (j *job) request(m protocol.Message) (any, error) {
 	if size := m.Size(); size > j.bounds.Message {
 		what := "the request"
 		if m.Kind == protocol.KindCall {
-			what = fmt.Sprintf("the input of %s.%s", m.Provider, protocol.Clip(m.Tool, 80))
+			what = fmt.Sprintf("the input of %s.%s", m.Provider, format.Clip(m.Tool, 80))
 		}
 		j.post(m.Record(protocol.CallRefused))
 		return protocol.TooLarge(what, size, j.bounds.Message).Message, nil
@@ -96,24 +97,24 @@ func (j *job) deliver(answer *protocol.Message) error {
 }
 
 // log sends a console line at once, so that a run that is killed keeps it. It
-// reports whether there is room for more.
+// reports whether any budget remains.
 func (j *job) log(level, text string) bool {
-	room := j.bounds.Console - j.logged
-	if room < 0 {
+	remaining := j.bounds.Console - j.logged
+	if remaining < 0 {
 		return false
 	}
 	line := func(level, text string) { j.post(protocol.Message{Kind: protocol.KindLog, Level: level, Text: text}) }
 	if limit := j.bounds.Message - len(level); len(text) > limit {
 		const note = " (truncated)"
-		text = protocol.Clip(text, limit-len(note)) + note
+		text = format.Clip(text, limit-len(note)) + note
 	}
 	if j.logged += pipe.LogCost(text); j.logged <= j.bounds.Console {
 		line(level, text)
 	} else {
-		if cut := protocol.Clip(text, room); cut != "" && pipe.LogCost(cut) <= room {
+		if cut := format.Clip(text, remaining); cut != "" && pipe.LogCost(cut) <= remaining {
 			line(level, cut)
 		}
-		line("warn", fmt.Sprintf("[console output truncated at %s; log less, or raise --max-console]", protocol.FormatSize(int64(j.bounds.Console))))
+		line("warn", fmt.Sprintf("[console output truncated at %s; log less, or raise --max-console]", format.Size(int64(j.bounds.Console))))
 	}
 	j.writePosted(pipe.Frame{})
 	return j.logged <= j.bounds.Console

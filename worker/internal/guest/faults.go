@@ -6,12 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker/internal/guest/native"
 	"github.com/paddock/paddock/worker/internal/source"
 )
 
-// frame words one line of a stack trace, or returns "" if the position is in none of the caller's text.
+// frame formats one line of a stack trace, or returns "" if the position is in none of the caller's text.
 func (r *Runtime) frame(line, column int, function string) string {
 	at, ok := r.program.Locate(line, column)
 	if !ok {
@@ -21,7 +22,7 @@ func (r *Runtime) frame(line, column int, function string) string {
 	if function == "" || strings.HasPrefix(function, "__") {
 		return "at " + place
 	}
-	return "at " + protocol.Clip(function, 80) + " (" + place + ")"
+	return "at " + format.Clip(function, 80) + " (" + place + ")"
 }
 
 // thrown builds the fault for report in js/errors.js.
@@ -44,8 +45,8 @@ func (r *Runtime) thrown(args native.Args) *protocol.Fault {
 	} else if name == "" {
 		at, _ = r.program.LocateThrow(message)
 	}
-	if cure := r.cureFor(name, message); cure != "" {
-		message += "; " + cure
+	if hint := r.hintFor(name, message); hint != "" {
+		message += "; " + hint
 	}
 	fault := programError(name, message, at)
 	fault.Code, fault.Stack = cmp.Or(code, fault.Code), stack
@@ -68,8 +69,8 @@ func placeOf(at source.Position) string {
 }
 
 func programError(name, message string, at source.Position) *protocol.Fault {
-	if cure := cureForPattern(message); name == "SyntaxError" && cure != "" {
-		message += "; " + cure
+	if hint := hintForPattern(message); name == "SyntaxError" && hint != "" {
+		message += "; " + hint
 	}
 	return &protocol.Fault{Code: protocol.ProgramError, Name: name, Message: message, Module: at.Module, Line: at.Line, Column: at.Column}
 }

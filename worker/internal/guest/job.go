@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker/internal/engine"
 	"github.com/paddock/paddock/worker/internal/guest/native"
@@ -191,7 +192,7 @@ func (j *job) succeed(text string) {
 	switch size := result.Size(); {
 	case size > j.bounds.Response && j.bounds.Response < j.bounds.Message:
 		j.fail(protocol.PayloadTooLarge.Faultf("the result is %s, over the response limit of %s; return less, or raise --max-response",
-			protocol.FormatSize(int64(size)), protocol.FormatSize(int64(j.bounds.Response))))
+			format.Size(int64(size)), format.Size(int64(j.bounds.Response))))
 	case size > j.bounds.Message:
 		j.fail(protocol.TooLarge("the result", size, j.bounds.Message))
 	default:
@@ -207,11 +208,11 @@ func (j *job) fail(fault *protocol.Fault) {
 	}
 	if limit := j.bounds.FaultText(); len(fault.Message) > limit {
 		note := fmt.Sprintf(" (truncated from %d bytes)", len(fault.Message))
-		fault.Message = protocol.Clip(fault.Message, limit-len(note)) + note
+		fault.Message = format.Clip(fault.Message, limit-len(note)) + note
 	}
-	fault.Name = protocol.Clip(fault.Name, 128)
-	fault.Module = protocol.Clip(fault.Module, j.bounds.FaultText())
-	fault.Stack = protocol.Clip(fault.Stack, j.bounds.FaultText())
+	fault.Name = format.Clip(fault.Name, 128)
+	fault.Module = format.Clip(fault.Module, j.bounds.FaultText())
+	fault.Stack = format.Clip(fault.Stack, j.bounds.FaultText())
 	j.result = &protocol.Message{Kind: protocol.KindResult, Fault: fault}
 	j.unsentResult = j.result
 }

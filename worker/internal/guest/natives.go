@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker/internal/guest/native"
 	"github.com/paddock/paddock/worker/internal/guest/webapi"
@@ -25,7 +26,7 @@ func (r *Runtime) dispatch(all []any) (any, error) {
 	}
 	if bytes, ok := result.([]byte); ok {
 		r.bytes = bytes
-		return r.door, nil
+		return r.callback, nil
 	}
 	return result, nil
 }
@@ -103,7 +104,7 @@ func (r *Runtime) callNative(name string, args native.Args) (any, error) {
 
 // pathStep writes one property access as JavaScript would.
 func pathStep(key string, index bool) string {
-	switch key = protocol.Clip(key, 80); {
+	switch key = format.Clip(key, 80); {
 	case index:
 		return "[" + key + "]"
 	case protocol.Alias(key) == key:

@@ -40,8 +40,8 @@ func (p providers) tool(provider int, key string) string {
 	return ""
 }
 
-// cureForMissing helps a program that calls a tool without its provider, or guesses at the provider's name.
-func (p providers) cureForMissing(global string) string {
+// hintForMissing helps a program that calls a tool without its provider, or guesses at the provider's name.
+func (p providers) hintForMissing(global string) string {
 	const shown = 20
 	guessed := slices.Contains([]string{"tool", "tools", "functions", "mcp", "api", "codemode"}, global)
 	names := make([]string, len(p))

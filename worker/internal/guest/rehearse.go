@@ -17,11 +17,11 @@ func (r *Runtime) Rehearse() error {
 	if err != nil {
 		return err
 	}
-	const room = 1 << 10
+	const limit = 1 << 10
 	stage := new(standIn)
 	stage.pass(&pipe.Frame{Job: &pipe.Job{
 		Program: &protocol.Program{Code: string(code), Providers: []protocol.Provider{{Name: "__rehearsal", Tools: []string{"echo"}}}},
-		Bounds:  pipe.Bounds{Message: room, Response: room, Calls: room},
+		Bounds:  pipe.Bounds{Message: limit, Response: limit, Calls: limit},
 	}})
 	first, err := stage.Read(time.Time{})
 	if err != nil {

@@ -21,9 +21,9 @@ import (
 type Runtime struct {
 	isolate *engine.Isolate
 	core    *engine.Script
-	// door is the function through which JavaScript calls Go.
-	door engine.Value
-	js   struct{ start, invoke, endJob, fireTimer, resolveCall, rejectCall engine.Function }
+	// callback is the function through which JavaScript calls Go.
+	callback engine.Value
+	js       struct{ start, invoke, endJob, fireTimer, resolveCall, rejectCall engine.Function }
 	// mark starts a string that stands for a number: see js/values.js.
 	mark string
 	// library holds the natives behind the web APIs, once one has been called.
@@ -63,8 +63,8 @@ func (r *Runtime) boot(cache []byte) error {
 	if err != nil {
 		return err
 	}
-	r.door = r.isolate.Func(r.dispatch)
-	exports, err := boot.Evaluate(r.door)
+	r.callback = r.isolate.Func(r.dispatch)
+	exports, err := boot.Evaluate(r.callback)
 	if err != nil {
 		return err
 	}

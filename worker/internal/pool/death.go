@@ -7,7 +7,7 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/paddock/paddock/protocol"
+	"github.com/paddock/paddock/internal/format"
 )
 
 // Death is how a child ended.
@@ -37,7 +37,7 @@ func (c *Child) reap(stderr *os.File, violation error) {
 	default:
 	}
 	lastWords := readWaiting(stderr)
-	c.death.Stderr = protocol.Clip(strings.TrimSpace(string(lastWords)), 500)
+	c.death.Stderr = format.Clip(strings.TrimSpace(string(lastWords)), 500)
 
 	switch {
 	case violation != nil:

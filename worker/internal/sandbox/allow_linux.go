@@ -24,7 +24,7 @@ func allowList(pid uint32) []rule {
 		// The pipes and the Go runtime's poller. Nothing here makes a descriptor.
 		{call: unix.SYS_READ},
 		{call: unix.SYS_WRITE},
-		{call: unix.SYS_WRITEV},  // The C library's last words before an abort.
+		{call: unix.SYS_WRITEV},  // The C library's message before an abort.
 		{call: unix.SYS_PREAD64}, // The Go runtime rereads its cgroup's CPU quota.
 		{call: unix.SYS_CLOSE},
 		{call: unix.SYS_PPOLL},

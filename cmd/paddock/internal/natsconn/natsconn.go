@@ -17,6 +17,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nkeys"
 
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -154,7 +155,7 @@ func (d *Dialer) Dial(ctx context.Context, name string, logger *slog.Logger) (*n
 		}),
 		nats.ReconnectHandler(func(nc *nats.Conn) { logger.Info("reconnected to the broker", "addr", nc.ConnectedAddr()) }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
-			logger.Warn("the broker connection reports an error", "error", protocol.Clip(err.Error(), 300))
+			logger.Warn("the broker connection reports an error", "error", format.Clip(err.Error(), 300))
 		}),
 	)
 	type outcome struct {

@@ -1,4 +1,4 @@
-// Package terminal words a job's events and outcome for a person. Text that a
+// Package terminal formats a job's events and outcome for a person. Text that a
 // program or a tool chose passes through [Escape] before it is written.
 package terminal
 

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -69,7 +70,7 @@ func (p Printer) Event(event client.Event) {
 		p.line(p.paint(style, prefix+Escape(event.Log.Text)))
 	case event.CallStarted != nil:
 		call := event.CallStarted
-		p.line(p.paint(dim, EscapeLine(fmt.Sprintf("→ %s(%s)", callName(call), protocol.Clip(call.Input, 120)))))
+		p.line(p.paint(dim, EscapeLine(fmt.Sprintf("→ %s(%s)", callName(call), format.Clip(call.Input, 120)))))
 	case event.CallEnded != nil:
 		call := event.CallEnded
 		text, style := fmt.Sprintf("← %s %s, %v", callName(call), call.Status, call.Duration.Round(100*time.Microsecond)), dim
@@ -77,7 +78,7 @@ func (p Printer) Event(event client.Event) {
 			style = yellow
 		}
 		if call.Error != "" {
-			text += ": " + protocol.Clip(call.Error, 200)
+			text += ": " + format.Clip(call.Error, 200)
 		}
 		p.line(p.paint(style, EscapeLine(text)))
 	}

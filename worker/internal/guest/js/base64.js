@@ -89,8 +89,8 @@ function decodeBase64(text, options, out) {
     if (text[at] === "=") break;
     const value = sextet(code, url);
     if (value < 0) {
-      const cure = sextet(code, !url) < 0 ? "" : `; pass {alphabet: "${url ? "base64" : "base64url"}"}`;
-      throw new SyntaxError(`Invalid base64: ${JSON.stringify(text[at])} at index ${at}${cure}`);
+      const hint = sextet(code, !url) < 0 ? "" : `; pass {alphabet: "${url ? "base64" : "base64url"}"}`;
+      throw new SyntaxError(`Invalid base64: ${JSON.stringify(text[at])} at index ${at}${hint}`);
     }
     if (count > room) return { read, written };
     bits = (bits << 6) | value;

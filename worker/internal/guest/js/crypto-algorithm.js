@@ -10,8 +10,8 @@ const { viewBytes } = require("./buffer-source.js");
 function toBytes(value, what) {
   const bytes = viewBytes(value);
   if (bytes) return bytes;
-  const cure = typeof value === "string" ? "; encode text with new TextEncoder().encode(text)" : "";
-  throw new TypeError(`${what} must be an ArrayBuffer, a typed array or a DataView${cure}`);
+  const hint = typeof value === "string" ? "; encode text with new TextEncoder().encode(text)" : "";
+  throw new TypeError(`${what} must be an ArrayBuffer, a typed array or a DataView${hint}`);
 }
 
 /**

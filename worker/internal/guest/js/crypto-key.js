@@ -55,10 +55,10 @@ class CryptoKey {
      */
     exports.keyID = (key, what) => {
       if (Object(key) === key && #id in key) return key.#id;
-      let cure = "make one with crypto.subtle.importKey or generateKey";
-      if (key instanceof Promise) cure = "await it first";
-      else if (key?.privateKey) cure = "pass the pair's publicKey or privateKey";
-      throw new TypeError(`${what} is not a CryptoKey; ${cure}`);
+      let hint = "make one with crypto.subtle.importKey or generateKey";
+      if (key instanceof Promise) hint = "await it first";
+      else if (key?.privateKey) hint = "pass the pair's publicKey or privateKey";
+      throw new TypeError(`${what} is not a CryptoKey; ${hint}`);
     };
   }
 }

@@ -81,8 +81,8 @@ class TextDecoder {
     const { stream } = toOptions(options, "TextDecoder.decode");
     const chunk = viewBytes(input);
     if (!chunk) {
-      const cure = typeof input === "string" ? "; this is a string already, and Uint8Array.fromBase64 reads base64" : "";
-      throw new TypeError(`TextDecoder.decode takes an ArrayBuffer or a view of one, such as a Uint8Array${cure}`);
+      const hint = typeof input === "string" ? "; this is a string already, and Uint8Array.fromBase64 reads base64" : "";
+      throw new TypeError(`TextDecoder.decode takes an ArrayBuffer or a view of one, such as a Uint8Array${hint}`);
     }
     const bytes = this.#held.length > 0 ? concatBytes([this.#held, chunk]) : chunk;
     const end = stream ? native("web.wholeCharacters", this.#encoding, bytes) : bytes.length;

@@ -29,10 +29,10 @@ function parts(error, depth) {
   for (let i = 0; i < members.length && i < maxMembers; i++) note(summary(members[i], depth));
   if (members.length > maxMembers) note(`and ${members.length - maxMembers} more`);
   // The caller made a ToolError's fields, and knows them.
-  let room = error.name === "ToolError" ? 0 : maxMembers;
+  let remaining = error.name === "ToolError" ? 0 : maxMembers;
   for (const key in error) {
     const value = key in shownAnyway ? undefined : ownValue(error, key);
-    if (value !== undefined && room-- > 0) note(`${key}: ${summary(value, depth).slice(0, maxFieldLength)}`);
+    if (value !== undefined && remaining-- > 0) note(`${key}: ${summary(value, depth).slice(0, maxFieldLength)}`);
   }
   const cause = /** @type {any} */ (ownValue(error, "cause"));
   const repeated = cause instanceof Error && cause.message !== "" && !cause.cause && `${error.message}`.includes(cause.message);

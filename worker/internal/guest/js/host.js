@@ -1,4 +1,4 @@
-// The guest's door to the child's Go code. Every other module goes through it.
+// The guest's one callback into the child's Go code. Every other module goes through it.
 //
 // This file and the others of the core (errors, values, calls, providers, run)
 // load before the program and capture what they need then. Afterwards they use

@@ -85,7 +85,7 @@ function fromMap(map) {
 /**
  * Maps an object that is neither plain nor an array.
  * @param {any} value
- * @param {(what: string, cure: string) => never} refuse
+ * @param {(what: string, hint: string) => never} refuse
  * @returns {unknown}
  */
 function convert(value, refuse) {
@@ -129,9 +129,9 @@ exports.encode = (root, rootName, onFunction) => {
   let place;
   let currentKey = "";
 
-  /** @type {(what: string, cure: string) => never} */
-  const refuse = (what, cure) => {
-    throw new TypeError(`${rootName}${spell("path", place, currentKey)} is ${what}, which cannot be sent as JSON; ${cure}`);
+  /** @type {(what: string, hint: string) => never} */
+  const refuse = (what, hint) => {
+    throw new TypeError(`${rootName}${spell("path", place, currentKey)} is ${what}, which cannot be sent as JSON; ${hint}`);
   };
 
   return stringify(root, function (key, value) {

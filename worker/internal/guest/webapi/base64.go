@@ -25,11 +25,11 @@ func atob(args native.Args) (any, error) {
 	}
 	decoded, err := base64.RawStdEncoding.DecodeString(data)
 	if err != nil {
-		cure := ""
+		hint := ""
 		if strings.ContainsAny(data, "-_") {
-			cure = `; for base64url, use Uint8Array.fromBase64(text, {alphabet: "base64url"})`
+			hint = `; for base64url, use Uint8Array.fromBase64(text, {alphabet: "base64url"})`
 		}
-		return nil, errorf("InvalidCharacterError", "atob: the string is not valid base64%s", cure)
+		return nil, errorf("InvalidCharacterError", "atob: the string is not valid base64%s", hint)
 	}
 	var latin1 strings.Builder
 	latin1.Grow(len(decoded))

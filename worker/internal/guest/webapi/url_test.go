@@ -89,7 +89,7 @@ func TestURL(t *testing.T) {
 			`["http://h/a", null, false, true, "TypeError"]`},
 		{"malformed hosts", `return ["http://[[::1]]/", "http://[::1]]/", "http://[::1/", "http://a b/"].map((u) => URL.canParse(u))`, `[false, false, false, false]`},
 		{"a sign makes no number", `return [new URL("http://A.-1/").host, new URL("http://1.+2/").host, URL.canParse("http://1.-0.1/"), new URL("http://0x7F.1/").host]`, `["a.-1", "1.+2", false, "127.0.0.1"]`},
-		{"an error names the cure", `return [["/api"], ["a", "b"]].map((args) => { try { new URL(...args) } catch (e) { return e.message } })`,
+		{"an error names the hint", `return [["/api"], ["a", "b"]].map((args) => { try { new URL(...args) } catch (e) { return e.message } })`,
 			`["Invalid URL \"/api\": give it a scheme, such as https://, or pass a base URL", "Invalid URL \"a\": its base \"b\" is no absolute URL"]`},
 		{"searchParams stays linked both ways", `const u = new URL("http://h/?a=%7e#f"), p = u.searchParams, seen = [u.search];
 			p.append("b", "x y&z"); seen.push(u.href);

@@ -6,15 +6,15 @@ import (
 	"strings"
 )
 
-// cureFor says what to do about an error of V8's whose cause lies in how this runtime differs from others, or returns "".
-func (r *Runtime) cureFor(name, message string) string {
+// hintFor says what to do about an error of V8's whose cause lies in how this runtime differs from others, or returns "".
+func (r *Runtime) hintFor(name, message string) string {
 	says := func(parts ...string) bool {
 		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(message, part) })
 	}
 	switch name {
 	case "ReferenceError":
 		if global, missing := strings.CutSuffix(message, " is not defined"); missing {
-			return cmp.Or(r.providers.cureForMissing(global), cureForMissing(global))
+			return cmp.Or(r.providers.hintForMissing(global), hintForMissing(global))
 		}
 	case "RangeError":
 		if message == "Array buffer allocation failed" {
@@ -26,8 +26,8 @@ func (r *Runtime) cureFor(name, message string) string {
 		}
 	case "TypeError":
 		if method, missing := strings.CutSuffix(message, " is not a function"); missing {
-			if cure := cureForMethod(method); cure != "" {
-				return cure
+			if hint := hintForMethod(method); hint != "" {
+				return hint
 			}
 		}
 		switch {
@@ -40,8 +40,8 @@ func (r *Runtime) cureFor(name, message string) string {
 	return ""
 }
 
-// cureForMissing says what to do without a global that models expect from other runtimes.
-func cureForMissing(global string) string {
+// hintForMissing says what to do without a global that models expect from other runtimes.
+func hintForMissing(global string) string {
 	switch global {
 	case "Buffer":
 		return "this is not Node.js: use Uint8Array with its base64 and hex methods, TextEncoder and TextDecoder"
@@ -67,8 +67,8 @@ func cureForMissing(global string) string {
 	return ""
 }
 
-// cureForMethod does the same for a method, as V8 spells it.
-func cureForMethod(method string) string {
+// hintForMethod does the same for a method, as V8 spells it.
+func hintForMethod(method string) string {
 	switch method {
 	case "crypto.createHash", "crypto.createHmac", "crypto.createCipheriv", "crypto.randomBytes", "crypto.randomInt":
 		return "this is Web Crypto, not Node's: use crypto.subtle and crypto.getRandomValues"
@@ -81,8 +81,8 @@ func cureForMethod(method string) string {
 	return ""
 }
 
-// cureForPattern explains a refused regular expression that another language, or a newer engine, would take.
-func cureForPattern(message string) string {
+// hintForPattern explains a refused regular expression that another language, or a newer engine, would take.
+func hintForPattern(message string) string {
 	if flags, found := strings.CutPrefix(message, "Invalid flags supplied to RegExp constructor"); found && strings.Contains(flags, "v") && !strings.Contains(flags, "u") {
 		return "this engine may have the v flag only in a literal: use u"
 	}

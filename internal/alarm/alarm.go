@@ -1,9 +1,10 @@
-package protocol
+// Package alarm is a timer for an event loop that would otherwise reset one at every turn.
+package alarm
 
 import "time"
 
-// Alarm wakes the owner of a [Link] in time. It may also wake it early: moving a
-// timer at every packet would cost more than the odd needless flush.
+// Alarm wakes its owner in time. It may also wake it early, because moving a timer
+// at every packet would cost more than the odd needless turn of the loop.
 type Alarm struct {
 	// C delivers the wake-up, after which the owner calls [Alarm.Set] again.
 	C     <-chan time.Time
