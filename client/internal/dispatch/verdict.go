@@ -1,0 +1,65 @@
+package dispatch
+
+import (
+	"time"
+
+	"github.com/paddock/paddock/protocol"
+)
+
+// verdict returns the fault that ends the search, or nil while there is hope.
+func (d *Dispatch) verdict(now time.Time, conn Connection) *protocol.Fault {
+	quiet, home := now.Sub(d.lastAnswer), d.request.Subject
+	switch {
+	case d.fleetIsFull(now):
+		return d.refusals.last
+	case conn.Closed:
+		return protocol.NoWorkers.Faultf("the NATS connection is closed")
+	case !conn.Connected && quiet >= protocol.Silence:
+		return protocol.NoWorkers.Faultf("the NATS server has been unreachable for %s; check that it runs", protocol.Silence)
+	case quiet < d.patience() || now.Before(d.patientUntil):
+		return nil
+	case d.request.Pinned:
+		return protocol.ExecutionNotFound.Faultf("no node holds this execution: it is unknown, released or expired; " +
+			"running its program again creates a new one, and repeats that program's calls")
+	case d.state == Absent:
+		return d.noWorkers("no node listens on %s; start one with `paddock worker`, or check --prefix and `paddock status`", home)
+	case conn.Denied != nil:
+		return d.noWorkers("no node answered on %s, and the server said: %v; check the NATS user and --inbox", home, conn.Denied)
+	}
+	return d.noWorkers("no node answered on %s within %s; check that one runs", home, noAnswer)
+}
+
+// patience is how long the current state may last without an answer.
+func (d *Dispatch) patience() time.Duration {
+	switch {
+	case d.state != Absent:
+		return noAnswer
+	case d.request.Pinned:
+		return noExecution
+	}
+	return noNodes
+}
+
+func (d *Dispatch) noWorkers(format string, args ...any) *protocol.Fault {
+	fault := protocol.NoWorkers.Faultf(format, args...)
+	if d.handedBack != nil {
+		fault.Message += " (one handed the job back: " + d.handedBack.Message + ")"
+	}
+	return fault
+}
+
+func (d *Dispatch) fleetIsFull(now time.Time) bool {
+	if d.refusals.count == 0 {
+		return false
+	}
+	need := d.request.need()
+	enough := maxRefusals
+	if need.large {
+		enough = maxLargeRefusals
+	}
+	if d.refusals.count >= enough || now.Sub(d.refusals.first) >= fullPatience {
+		d.fleet.foundFull(need, now)
+		return true
+	}
+	return d.fleet.isFull(need, now) && (d.refusals.count >= maxOverloadRefusals || d.fleet.noneIdle(now))
+}
