@@ -25,15 +25,16 @@ var (
 		Kind: protocol.KindCall, ID: 1 << 40, Provider: "p", Tool: "t", Value: []byte("{}"), Binary: true,
 		HTTP:   &protocol.HTTP{Method: "GET", URL: "u", Status: 200, StatusText: "OK", Headers: []string{"a", "b"}},
 		Error:  &protocol.CallError{Message: "m", Code: "c", Data: []byte("1"), TooLarge: true},
-		Status: protocol.CallOK, Elapsed: -5, Level: "log", Text: "x", MaxMessage: 70000, Trace: "00",
+		Status: protocol.CallOK, HTTPStatus: 500, Elapsed: -5, Level: "log", Text: "x", MaxMessage: 70000, Trace: "00",
 		Fault: fullFault, ExecutionID: "e", Handles: map[string]int{"/a": 1},
 	}
 	fullPacket = protocol.Packet{
 		Seq: 300, Ack: 2, Messages: []protocol.Message{fullMessage, {Kind: protocol.KindLog}}, Notice: protocol.NoticeFull, Fault: fullFault,
 		Status: &protocol.NodeStatus{ID: "i", Uptime: time.Hour, Slots: 3},
+		Jobs:   []protocol.JobStatus{{RunID: "r", Age: time.Second, WaitingFor: []string{"p.t"}}},
 	}
 	fullRequest = protocol.Request{
-		Action: protocol.ActionRun, Credential: "c", MaxMessage: 9, Limits: protocol.Limits{Timeout: time.Second, WallTimeout: time.Hour, Memory: 1 << 30},
+		Action: protocol.ActionRun, Credential: "c", RunID: "r", MaxMessage: 9, Limits: protocol.Limits{Timeout: time.Second, WallTimeout: time.Hour, Memory: 1 << 30},
 		Program: &protocol.Program{
 			Code: "1", Modules: map[string]string{"m": "2"}, Outbound: protocol.OutboundNative, Retain: true,
 			Providers: []protocol.Provider{{Name: "p", Tools: []string{"a", "b"}}, {Name: "q"}},

@@ -1,5 +1,5 @@
 // Package protocol is what a caller and a node agree on: subjects, messages,
-// faults, limits, and the numbered exchange that survives lost messages.
+// faults, limits, and the numbered link that survives lost messages.
 //
 // Applications need only [Fault], [Code] and [Limits]; the rest serves packages
 // client and worker. docs/protocol.md describes the wire for other languages.

@@ -23,21 +23,21 @@ const (
 	PayloadTooLarge Code = "PAYLOAD_TOO_LARGE"
 	// CallLimit means that the program made too many tool calls and fetches.
 	CallLimit Code = "CALL_LIMIT"
-	// Cancelled means that the caller's context ended.
+	// Cancelled means that the caller's context ended, or that an operator cancelled the run.
 	Cancelled Code = "CANCELLED"
 	// InvalidRequest means that the request cannot run as written. Nothing ran.
 	InvalidRequest Code = "INVALID_REQUEST"
 	// Unauthorized means that the node refused the credential. Nothing ran.
 	Unauthorized Code = "UNAUTHORIZED"
-	// ExecutionNotFound means an unknown, released or expired execution. Nothing ran.
+	// ExecutionNotFound means an unknown, released or expired execution, or no such run to cancel. Nothing ran.
 	ExecutionNotFound Code = "EXECUTION_NOT_FOUND"
-	// NoWorkers means that no node answered. Nothing ran.
+	// NoWorkers means that no node answered, or none could start a child. Nothing ran.
 	NoWorkers Code = "NO_WORKERS"
 	// QueueOverflow means that no node had capacity. Nothing ran.
 	QueueOverflow Code = "QUEUE_OVERFLOW"
 	// WorkerCrashed means that the child process died.
 	WorkerCrashed Code = "WORKER_CRASHED"
-	// WorkerLost means that the node went silent or shut down. Logs may be missing.
+	// WorkerLost means that the node shut down, or that it and the caller lost touch. Logs may be missing.
 	WorkerLost Code = "WORKER_LOST"
 )
 
@@ -64,6 +64,11 @@ type Fault struct {
 	Column int `msgpack:"column,omitempty"`
 	// Stack lists the program's own frames, innermost first, one to a line.
 	Stack string `msgpack:"stack,omitempty"`
+
+	// Call is the number of the call whose error the program did not catch, and
+	// ToolCode is that error's code. The client sets both from its own call log.
+	Call     int    `msgpack:"-"`
+	ToolCode string `msgpack:"-"`
 
 	cause error
 }

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// The timing of an exchange.
+// The timing of a link.
 const (
 	// Heartbeat is the longest that either end stays quiet.
 	Heartbeat = time.Second
@@ -28,7 +28,7 @@ const (
 	packetTarget = 256 << 10
 )
 
-// Link is one end of an exchange. It delivers messages exactly once and in
+// Link is one end of the conversation between a caller and a node. It delivers messages exactly once and in
 // order over a channel that loses, repeats and reorders packets.
 //
 // It does no I/O and reads no clock. Its owner calls [Link.Flush] after sending
@@ -53,7 +53,7 @@ type Link struct {
 	lastHeard time.Time
 }
 
-// NewLink starts an exchange in which no message's Size exceeds bound.
+// NewLink starts a link on which no message's Size exceeds bound.
 func NewLink(bound int, now time.Time) *Link {
 	return &Link{target: min(bound, packetTarget), lastSent: now, lastHeard: now, backoff: resendDelay}
 }

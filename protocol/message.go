@@ -1,8 +1,6 @@
 package protocol
 
-import "github.com/paddock/paddock/internal/format"
-
-// Packet is one NATS message of an exchange after the [Request]: numbered
+// Packet is one NATS message of a job after the [Request]: numbered
 // messages, an unnumbered notice, or neither, which is a heartbeat.
 type Packet struct {
 	// Seq numbers the packets that carry Messages, from 1, in each direction.
@@ -16,6 +14,8 @@ type Packet struct {
 	Fault *Fault `msgpack:"fault,omitempty"`
 	// Status comes with the [NoticeDone] that answers [ActionStatus].
 	Status *NodeStatus `msgpack:"status,omitempty"`
+	// Jobs comes with the [NoticeDone] that answers [ActionJobs] or [ActionCancel].
+	Jobs []JobStatus `msgpack:"jobs,omitempty"`
 }
 
 // Notice is an unnumbered message about an attempt. A lost one is repeated by
@@ -30,7 +30,7 @@ const (
 	NoticeFull Notice = "full"
 	// NoticeRefused says that the job cannot start or go on, and offering it again is no use.
 	NoticeRefused Notice = "refused"
-	// NoticeDone answers a release or a status request.
+	// NoticeDone answers a request that starts no job.
 	NoticeDone Notice = "done"
 	// NoticeClose tells a node that the caller wants nothing more from an attempt.
 	NoticeClose Notice = "close"
@@ -50,11 +50,12 @@ const (
 	// KindAbort withdraws the fetch ID. It is still answered.
 	KindAbort Kind = "abort"
 	// KindRecord is a call log entry for what the caller did not perform itself:
-	// Provider, Tool, a clipped Value, Status, Elapsed, and any error in Text.
+	// Provider, Tool, a clipped Value, Status, HTTPStatus, Elapsed, and any error in Text.
 	KindRecord Kind = "record"
 	// KindLog is console output: Level and Text.
 	KindLog Kind = "log"
-	// KindResult is the last message: Fault, or Value with any ExecutionID and Handles.
+	// KindResult is the last message: Value with any ExecutionID and Handles, or
+	// Fault with the ID of the call whose error the program did not catch, if any.
 	KindResult Kind = "result"
 )
 
@@ -75,7 +76,8 @@ type CallStatus string
 
 // The call statuses.
 const (
-	// CallOK means that the handler returned a value.
+	// CallOK means that the handler succeeded, or that a fetch got a response of any
+	// status. That stands even if the program was then given an error, such as for too large a result.
 	CallOK CallStatus = "ok"
 	// CallFailed means that the handler ran and failed.
 	CallFailed CallStatus = "error"
@@ -83,11 +85,12 @@ const (
 	CallRefused CallStatus = "refused"
 	// CallNotStarted means that the run ended while the call waited its turn.
 	CallNotStarted CallStatus = "not_started"
-	// CallUnknown means that the call was cancelled midway, and may have taken effect.
+	// CallUnknown means that the call was cancelled midway, or that its request left
+	// and no answer came. It may have taken effect.
 	CallUnknown CallStatus = "unknown"
 )
 
-// Message is one event of a running job. See [Kind] for which fields go together.
+// Message is the wire's envelope for one event of a running job. See [Kind] for which fields go together.
 type Message struct {
 	Kind Kind `msgpack:"kind"`
 	ID   int  `msgpack:"id,omitempty"`
@@ -100,7 +103,8 @@ type Message struct {
 	HTTP   *HTTP      `msgpack:"http,omitempty"`
 	Error  *CallError `msgpack:"error,omitempty"`
 
-	Status CallStatus `msgpack:"status,omitempty"`
+	Status     CallStatus `msgpack:"status,omitempty"`
+	HTTPStatus int        `msgpack:"httpStatus,omitempty"`
 	// Elapsed is in nanoseconds.
 	Elapsed int64 `msgpack:"elapsed,omitempty"`
 
@@ -151,14 +155,4 @@ func (m *Message) Size() int {
 		n += len(pointer) + perEntry
 	}
 	return n
-}
-
-// Record returns the [KindRecord] for a call, a fetch or another record, with its texts clipped.
-func (m *Message) Record(status CallStatus) Message {
-	const maxInput = 1 << 10
-	provider, tool, input := m.Provider, m.Tool, string(m.Value[:min(len(m.Value), maxInput+1)])
-	if m.HTTP != nil {
-		provider, tool, input = "fetch", m.HTTP.Method, m.HTTP.URL
-	}
-	return Message{Kind: KindRecord, Status: status, Provider: format.Clip(provider, maxName), Tool: format.Clip(tool, maxName), Value: []byte(format.Clip(input, maxInput))}
 }

@@ -19,6 +19,7 @@ func (p *Packet) fields(c *codec) {
 	text(c, "notice", &p.Notice)
 	c.other("fault", &p.Fault, p.Fault != nil)
 	c.other("status", &p.Status, p.Status != nil)
+	c.list("jobs", &p.Jobs, len(p.Jobs) > 0)
 }
 
 func (m *Message) fields(c *codec) {
@@ -31,6 +32,7 @@ func (m *Message) fields(c *codec) {
 	c.other("http", &m.HTTP, m.HTTP != nil)
 	c.other("error", &m.Error, m.Error != nil)
 	text(c, "status", &m.Status)
+	integer(c, "httpStatus", &m.HTTPStatus)
 	integer(c, "elapsed", &m.Elapsed)
 	text(c, "level", &m.Level)
 	text(c, "text", &m.Text)
@@ -223,4 +225,15 @@ func (c *codec) other(name string, field any, set bool) {
 	} else if c.writes(name, set) {
 		c.out = encodeByTags(c.out, field)
 	}
+}
+
+// list is other for a list of structs, where one byte of input can ask for a whole item.
+func (c *codec) list(name string, field any, set bool) {
+	if c.reads(name) {
+		if _, items, _ := header(c.item); items > MaxBatch {
+			c.mismatch(fmt.Sprintf("a list of at most %d items", MaxBatch))
+			return
+		}
+	}
+	c.other(name, field, set)
 }

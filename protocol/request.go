@@ -1,16 +1,16 @@
 package protocol
 
-import "time"
-
 // Action is what a [Request] asks for.
 type Action string
 
-// The actions, each published on its own subject: see [Subjects].
+// The actions. [Subjects] says where each is published.
 const (
 	ActionRun     Action = "run"
 	ActionInvoke  Action = "invoke"
 	ActionRelease Action = "release"
 	ActionStatus  Action = "status"
+	ActionJobs    Action = "jobs"
+	ActionCancel  Action = "cancel"
 )
 
 // Outbound is who performs a program's fetches.
@@ -23,12 +23,15 @@ const (
 	OutboundNative   Outbound = "native"
 )
 
-// Request opens an exchange. Its reply subject identifies the job, so a node
+// Request is what a caller asks of a node. Its reply subject identifies the job, so a node
 // that receives it twice starts it once.
 type Request struct {
 	Action Action `msgpack:"action"`
 	// Credential is for the node's authorize hook.
 	Credential string `msgpack:"credential,omitempty"`
+	// RunID is the public name of a run or an invocation, or of the one that [ActionCancel] stops.
+	// It has up to 64 letters, digits, - and _. A node names a job that has none.
+	RunID string `msgpack:"runId,omitempty"`
 	// MaxMessage is the largest message that the caller can take. Zero means the node's bound.
 	MaxMessage int    `msgpack:"maxMessage,omitempty"`
 	Limits     Limits `msgpack:"limits"`
@@ -58,25 +61,4 @@ type Program struct {
 type Provider struct {
 	Name  string   `msgpack:"name"`
 	Tools []string `msgpack:"tools,omitempty"`
-}
-
-// NodeStatus is a node's answer to [ActionStatus].
-type NodeStatus struct {
-	ID      string `msgpack:"id"`
-	Name    string `msgpack:"name"`
-	Version string `msgpack:"version"`
-	Engine  string `msgpack:"engine"`
-	// Sandbox is "on", "off", or what is missing.
-	Sandbox  string        `msgpack:"sandbox"`
-	Uptime   time.Duration `msgpack:"uptime"`
-	Draining bool          `msgpack:"draining"`
-
-	Slots       int `msgpack:"slots"`
-	Busy        int `msgpack:"busy"`
-	QueueLimit  int `msgpack:"queueLimit"`
-	Queued      int `msgpack:"queued"`
-	RetainLimit int `msgpack:"retainLimit"`
-	Retained    int `msgpack:"retained"`
-	// Children counts live child processes: running, retained and spare.
-	Children int `msgpack:"children"`
 }

@@ -44,7 +44,7 @@ func (s Subjects) Run() string { return s.root + "run" }
 // Idle is where nodes with a free slot also listen.
 func (s Subjects) Idle() string { return s.root + "idle" }
 
-// Status is where every node answers status requests.
+// Status is where every node answers [ActionStatus], [ActionJobs] and [ActionCancel].
 func (s Subjects) Status() string { return s.root + "status" }
 
 // Execution is where the node that holds an execution listens. It is a hash, so

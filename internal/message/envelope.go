@@ -1,0 +1,89 @@
+package message
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/paddock/paddock/protocol"
+)
+
+// Open returns what an envelope holds, without the fields that its kind does not have. For an unknown kind it returns nil.
+func Open(m *protocol.Message) Message {
+	switch m.Kind {
+	case protocol.KindStarted:
+		return Started{MaxMessage: m.MaxMessage, Trace: m.Trace}
+	case protocol.KindConfirm:
+		return Confirm{}
+	case protocol.KindCancel:
+		return Cancel{}
+	case protocol.KindCall:
+		return Call{ID: m.ID, Provider: m.Provider, Tool: m.Tool, Value: m.Value}
+	case protocol.KindFetch:
+		head := cmp.Or(m.HTTP, &protocol.HTTP{})
+		return Call{ID: m.ID, HTTP: &protocol.HTTP{Method: head.Method, URL: head.URL, Headers: head.Headers}, Value: m.Value}
+	case protocol.KindAbort:
+		return Abort{ID: m.ID}
+	case protocol.KindAnswer:
+		return Answer{ID: m.ID, Value: m.Value, Binary: m.Binary, HTTP: m.HTTP, Error: m.Error}
+	case protocol.KindRecord:
+		return Record{
+			Provider: m.Provider, Tool: m.Tool, Input: inputText(m.Value),
+			Status: m.Status, HTTPStatus: m.HTTPStatus, Elapsed: time.Duration(m.Elapsed), Error: m.Text,
+		}.clipped()
+	case protocol.KindLog:
+		return Log{Level: m.Level, Text: m.Text}
+	case protocol.KindResult:
+		if m.Fault != nil {
+			return Result{Fault: m.Fault, FailedCall: m.ID}
+		}
+		return Result{Value: m.Value, ExecutionID: m.ExecutionID, Handles: m.Handles}
+	}
+	return nil
+}
+
+// Envelope implements [Message].
+func (s Started) Envelope() protocol.Message {
+	return protocol.Message{Kind: protocol.KindStarted, MaxMessage: s.MaxMessage, Trace: s.Trace}
+}
+
+// Envelope implements [Message].
+func (Confirm) Envelope() protocol.Message { return protocol.Message{Kind: protocol.KindConfirm} }
+
+// Envelope implements [Message].
+func (Cancel) Envelope() protocol.Message { return protocol.Message{Kind: protocol.KindCancel} }
+
+// Envelope implements [Message].
+func (c Call) Envelope() protocol.Message {
+	if c.HTTP != nil {
+		return protocol.Message{Kind: protocol.KindFetch, ID: c.ID, HTTP: c.HTTP, Value: c.Value}
+	}
+	return protocol.Message{Kind: protocol.KindCall, ID: c.ID, Provider: c.Provider, Tool: c.Tool, Value: c.Value}
+}
+
+// Envelope implements [Message].
+func (a Abort) Envelope() protocol.Message {
+	return protocol.Message{Kind: protocol.KindAbort, ID: a.ID}
+}
+
+// Envelope implements [Message].
+func (a Answer) Envelope() protocol.Message {
+	return protocol.Message{Kind: protocol.KindAnswer, ID: a.ID, Value: a.Value, Binary: a.Binary, HTTP: a.HTTP, Error: a.Error}
+}
+
+// Envelope implements [Message].
+func (r Record) Envelope() protocol.Message {
+	return protocol.Message{
+		Kind: protocol.KindRecord, Provider: r.Provider, Tool: r.Tool, Value: []byte(r.Input),
+		Status: r.Status, HTTPStatus: r.HTTPStatus, Elapsed: int64(r.Elapsed), Text: r.Error,
+	}
+}
+
+// Envelope implements [Message].
+func (l Log) Envelope() protocol.Message {
+	return protocol.Message{Kind: protocol.KindLog, Level: l.Level, Text: l.Text}
+}
+
+// Envelope implements [Message].
+func (r Result) Envelope() protocol.Message {
+	return protocol.Message{Kind: protocol.KindResult, Value: r.Value, ExecutionID: r.ExecutionID, Handles: r.Handles, Fault: r.Fault, ID: r.FailedCall}
+}

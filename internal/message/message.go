@@ -1,0 +1,109 @@
+// Package message has a type for each thing that a child, a node and a caller say
+// to each other during a job. Only the code that reads and writes the wire or the
+// pipe turns them into [protocol.Message] and back.
+package message
+
+import (
+	"time"
+
+	"github.com/paddock/paddock/internal/format"
+	"github.com/paddock/paddock/protocol"
+)
+
+// Message is one of this package's types, by value.
+type Message interface {
+	Envelope() protocol.Message
+}
+
+// Started is a node's first message.
+type Started struct {
+	// MaxMessage is the job's message bound: the lower of both ends'.
+	MaxMessage int
+	// Trace is the W3C traceparent of the node's span.
+	Trace string
+}
+
+// Confirm asks whether the caller is bound to this attempt. From the caller, it says yes.
+type Confirm struct{}
+
+// Cancel asks the node to stop the job and send its result.
+type Cancel struct{}
+
+// Call is a tool call, or a fetch if HTTP is set.
+type Call struct {
+	// ID pairs the call with its answer. Ids rise within an execution, and may have gaps.
+	ID             int
+	Provider, Tool string
+	HTTP           *protocol.HTTP
+	// Value is a tool's input as JSON, or a fetch's body.
+	Value []byte
+}
+
+// Abort withdraws a fetch, which is still answered.
+type Abort struct{ ID int }
+
+// Answer settles a call: with Error, or else with Value.
+type Answer struct {
+	ID int
+	// Value is JSON, or raw bytes if Binary or HTTP is set.
+	Value  []byte
+	Binary bool
+	HTTP   *protocol.HTTP
+	Error  *protocol.CallError
+}
+
+// Record is an entry of the call log. A node sends one for each call that the caller did not perform.
+type Record struct {
+	Provider, Tool, Input string
+	Status                protocol.CallStatus
+	// HTTPStatus is that of a fetch's response, if one came.
+	HTTPStatus int
+	Elapsed    time.Duration
+	// Error is what the program was given in place of a value.
+	Error string
+}
+
+// Log is the output of one console call.
+type Log struct{ Level, Text string }
+
+// Result ends a job: with Fault, or else with Value.
+type Result struct {
+	Value       []byte
+	ExecutionID string
+	Handles     map[string]int
+
+	Fault *protocol.Fault
+	// FailedCall is the id of the call whose error the program did not catch, if that is the fault.
+	FailedCall int
+}
+
+// Size is what the call counts against the message bound.
+func (c Call) Size() int { return new(c.Envelope()).Size() }
+
+// Size is what the answer counts against the message bound.
+func (a Answer) Size() int { return new(a.Envelope()).Size() }
+
+// Size is what the result counts against the message bound.
+func (r Result) Size() int { return new(r.Envelope()).Size() }
+
+// The bounds on a record's texts, in bytes.
+const (
+	maxName  = 256
+	maxInput = 1 << 10
+)
+
+// Record returns the call's entry in the call log.
+func (c Call) Record(status protocol.CallStatus) Record {
+	if c.HTTP != nil {
+		return Record{Provider: "fetch", Tool: c.HTTP.Method, Input: c.HTTP.URL, Status: status}.clipped()
+	}
+	return Record{Provider: c.Provider, Tool: c.Tool, Input: inputText(c.Value), Status: status}.clipped()
+}
+
+// inputText copies no more of a long input than clipping needs.
+func inputText(value []byte) string { return string(value[:min(len(value), maxInput+1)]) }
+
+func (r Record) clipped() Record {
+	r.Provider, r.Tool, r.Input = format.Clip(r.Provider, maxName), format.Clip(r.Tool, maxName), format.Clip(r.Input, maxInput)
+	return r
+}
