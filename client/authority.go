@@ -2,11 +2,11 @@ package client
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/paddock/paddock/client/internal/nearest"
-	"github.com/paddock/paddock/client/internal/schema"
 	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 )
@@ -43,83 +43,61 @@ func (c *Client) checkTools(providers []Provider) *protocol.Fault {
 	return nil
 }
 
-// schemaCache saves compiling the same schemas for every request. It starts afresh when it is full.
-type schemaCache struct {
-	mu     sync.RWMutex
-	byText map[string]*schema.Schema
-	bytes  int
-}
+// toolbox is the providers that one request granted. It is safe for concurrent use.
+type toolbox struct {
+	providers []Provider
 
-const maxCachedSchemaText = 32 << 20
-
-// compile returns nil for no schema.
-func (s *schemaCache) compile(text []byte) (*schema.Schema, error) {
-	if len(text) == 0 {
-		return nil, nil
-	}
-	s.mu.RLock()
-	compiled := s.byText[string(text)]
-	s.mu.RUnlock()
-	if compiled != nil {
-		return compiled, nil
-	}
-	compiled, err := schema.Compile(text)
-	if err != nil {
-		return nil, err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	// A small schema costs more memory than its text suggests.
-	cost := max(len(text), 1<<10)
-	if s.bytes += cost; s.byText == nil || s.bytes > maxCachedSchemaText {
-		s.byText, s.bytes = map[string]*schema.Schema{}, cost
-	}
-	s.byText[string(text)] = compiled
-	return compiled, nil
+	// byName is built for the first call, since many programs make none.
+	index  sync.Once
+	byName map[toolKey]*Tool
 }
 
 type toolKey struct{ provider, name string }
 
-// resolve finds what a call names. If that is nothing, the target has no handler.
-func (h *host) resolve(providerName, name string) *target {
-	t := &target{host: h}
-	for i := range h.providers {
-		if h.providers[i].Name == providerName {
-			t.provider = &h.providers[i]
-		}
+func (b *toolbox) provider(name string) *Provider {
+	if i := slices.IndexFunc(b.providers, func(p Provider) bool { return p.Name == name }); i >= 0 {
+		return &b.providers[i]
 	}
-	if t.provider == nil {
-		return t
-	}
-	if h.tools == nil {
-		h.tools = map[toolKey]*Tool{}
-		for _, p := range h.providers {
-			for i := range p.Tools {
-				h.tools[toolKey{p.Name, protocol.Alias(p.Tools[i].Name)}] = &p.Tools[i]
-				h.tools[toolKey{p.Name, p.Tools[i].Name}] = &p.Tools[i]
-			}
-		}
-	}
-	if t.tool = h.tools[toolKey{providerName, name}]; t.tool == nil && t.provider.Dispatch != nil {
-		t.tool = &Tool{Name: name}
-	}
-	return t
+	return nil
 }
 
-// unknown words the refusal of a call that names no tool, with what may have been meant.
-func (t *target) unknown(m *protocol.Message) string {
-	if t.provider == nil {
-		names := make([]string, len(t.host.providers))
-		for i, p := range t.host.providers {
-			names[i] = p.Name
+// declared returns the tool that has this name or alias, or nil.
+func (b *toolbox) declared(provider, name string) *Tool {
+	b.index.Do(func() {
+		b.byName = map[toolKey]*Tool{}
+		for _, p := range b.providers {
+			for i := range p.Tools {
+				b.byName[toolKey{p.Name, protocol.Alias(p.Tools[i].Name)}] = &p.Tools[i]
+				b.byName[toolKey{p.Name, p.Tools[i].Name}] = &p.Tools[i]
+			}
 		}
-		return fmt.Sprintf("there is no provider %q in this request%s", format.Clip(m.Provider, 80), suggest(m.Provider, names, "providers"))
+	})
+	return b.byName[toolKey{provider, name}]
+}
+
+// find returns what a call names. The tool is nil if the request did not grant it.
+func (b *toolbox) find(providerName, name string) (*Provider, *Tool) {
+	provider, tool := b.provider(providerName), b.declared(providerName, name)
+	if tool == nil && provider != nil && provider.Dispatch != nil {
+		tool = &Tool{Name: name}
 	}
-	names := make([]string, len(t.provider.Tools))
-	for i := range t.provider.Tools {
-		names[i] = protocol.Alias(t.provider.Tools[i].Name)
+	return provider, tool
+}
+
+// explainUnknown is the refusal of a call that names no tool, with what may have been meant.
+func (b *toolbox) explainUnknown(providerName, name string) string {
+	var names []string
+	provider := b.provider(providerName)
+	if provider == nil {
+		for _, p := range b.providers {
+			names = append(names, p.Name)
+		}
+		return fmt.Sprintf("there is no provider %q in this request%s", format.Clip(providerName, 80), suggest(providerName, names, "providers"))
 	}
-	return fmt.Sprintf("%s has no tool %q%s", t.provider.Name, format.Clip(m.Tool, 80), suggest(m.Tool, names, "tools"))
+	for i := range provider.Tools {
+		names = append(names, protocol.Alias(provider.Tools[i].Name))
+	}
+	return fmt.Sprintf("%s has no tool %q%s", provider.Name, format.Clip(name, 80), suggest(name, names, "tools"))
 }
 
 func suggest(wanted string, names []string, plural string) string {

@@ -2,124 +2,168 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 
+	"github.com/paddock/paddock/client/internal/host"
 	"github.com/paddock/paddock/internal/format"
-	"github.com/paddock/paddock/internal/hop"
+	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/protocol"
 )
 
 // maxErrorText bounds a tool's error message on its way to the program.
 const maxErrorText = 16 << 10
 
-// target is what a tool call names. Its methods run on the call's own goroutine.
-type target struct {
-	host     *host
-	provider *Provider
-	tool     *Tool
+// performer performs one job's calls with what its request granted. Once the job has
+// started, its fields are only read, and its methods run on the calls' own goroutines.
+type performer struct {
+	client *Client
+	runID  string
+
+	tools          *toolbox
+	interceptor    Interceptor
+	transport      http.RoundTripper
+	interceptFetch bool
+
+	// bound is the job's message bound, and nodeSpan the traceparent of its node's span.
+	bound    int
+	nodeSpan string
 }
 
-// run checks a call, performs it, and sets its answer and status.
-func (t *target) run(ctx context.Context, c *call, m *protocol.Message) {
-	ctx, end := t.startSpan(ctx)
-	defer func() {
-		if cause := recover(); cause != nil {
-			c.fail(protocol.CallFailed, t.describe(fmt.Errorf("%s panicked: %v", t.name(), cause)))
-		}
-		end(c.status)
-	}()
-	if t.tool == nil {
-		c.fail(protocol.CallRefused, t.describe(&ToolError{Code: "UNKNOWN_TOOL", Message: t.unknown(m)}))
-		return
+// start takes the node's first message, and returns the job's message bound.
+func (p *performer) start(started message.Started) int {
+	if started.MaxMessage > 0 {
+		p.bound = min(p.bound, started.MaxMessage)
 	}
-	input, err := t.check(m.Value)
+	p.nodeSpan = started.Trace
+	return p.bound
+}
+
+func (p *performer) perform(ctx context.Context, c *host.Call) host.Outcome {
+	id := CallID{RunID: p.runID, Number: c.Number}
+	ctx = context.WithValue(underNodeSpan(ctx, p.nodeSpan), callIDKey{}, id)
+	if c.HTTP != nil {
+		return p.fetch(ctx, c, id)
+	}
+	return p.callTool(ctx, c, id)
+}
+
+// callTool checks a tool call, and performs it.
+func (p *performer) callTool(ctx context.Context, c *host.Call, id CallID) (outcome host.Outcome) {
+	provider, tool := p.tools.find(c.Provider, c.Tool)
+	ctx, span := p.client.telemetry.startTool(ctx, id, provider, tool)
+	defer func() { endTool(span, c, outcome) }()
+	if tool == nil {
+		return p.failure(&ToolError{Code: "UNKNOWN_TOOL", Message: p.tools.explainUnknown(c.Provider, c.Tool)})
+	}
+	name := provider.Name + "." + format.Clip(tool.Name, 256)
+	defer p.catchPanic(name, &outcome)
+	input, err := p.client.schemas.check(tool.InputSchema, c.Value)
 	if err != nil {
-		c.fail(protocol.CallRefused, t.describe(t.invalidInput(err)))
-		return
+		return p.failure(invalidInput(name, err))
 	}
 
-	handler := func(ctx context.Context, input json.RawMessage) (any, error) {
-		// Set first: the job's end cancels and then reads it, so one side always sees the other.
-		if before := c.reached.Swap(true); t.host.ctx.Err() != nil {
-			c.reached.Store(before)
-			return nil, t.host.ctx.Err()
-		}
-		if t.tool.Handler == nil {
-			return t.provider.Dispatch(ctx, t.tool.Name, input)
-		}
-		return t.tool.Handler(ctx, input)
-	}
-	var value any
-	if intercept := t.host.client.cfg.Interceptor; intercept != nil {
-		value, err = intercept(ctx, ToolCall{Provider: t.provider.Name, Tool: *t.tool, Input: input}, handler)
-	} else {
-		value, err = handler(ctx, input)
-	}
-
-	switch bad, isBadInput := err.(inputError); { //nolint:errorlint // Wrapped, it came from a handler that did run.
-	case isBadInput:
-		c.fail(protocol.CallRefused, t.describe(t.invalidInput(bad)))
-	case err != nil && !c.reached.Load():
-		c.fail(protocol.CallRefused, t.describe(err))
-	case err != nil:
-		c.fail(protocol.CallFailed, t.describe(err))
-	default:
-		t.succeed(c, value)
-	}
-}
-
-func (t *target) name() string { return t.provider.Name + "." + format.Clip(t.tool.Name, 256) }
-
-func (t *target) check(input []byte) ([]byte, error) {
-	compiled, err := t.host.client.schemas.compile(t.tool.InputSchema)
+	value, err := p.intercept(ctx, ToolCall{ID: id, Provider: provider.Name, Tool: *tool, Input: input},
+		func(ctx context.Context, input json.RawMessage) (value any, err error) {
+			over := c.Act(func() protocol.CallStatus {
+				if tool.Handler == nil {
+					value, err = provider.Dispatch(ctx, tool.Name, input)
+				} else {
+					value, err = tool.Handler(ctx, input)
+				}
+				return handlerStatus(ctx, err)
+			})
+			return value, cmp.Or(over, err)
+		})
 	switch {
-	case compiled != nil:
-		return compiled.Check(input)
-	case len(input) == 0:
-		return nil, err
-	case !json.Valid(input):
-		return nil, errors.New("it is not JSON")
-	}
-	return input, err
-}
-
-func (t *target) invalidInput(cause error) error {
-	return &ToolError{Code: "INVALID_INPUT", Message: fmt.Sprintf("invalid input for %s: %v", t.name(), cause)}
-}
-
-func (t *target) succeed(c *call, value any) {
-	var answer protocol.Message
-	var err error
-	if answer.Value, answer.Binary = value.([]byte); !answer.Binary {
-		answer.Value, err = marshal(value)
-	}
-	switch size := answer.Size(); {
+	case isInputError(err):
+		return p.failure(invalidInput(name, err))
 	case err != nil:
-		c.fail(protocol.CallFailed, t.describe(fmt.Errorf("%s ran, but its result cannot be encoded as JSON: %w", t.name(), err)))
-	case size > t.host.bound:
-		c.fail(protocol.CallFailed, &protocol.CallError{Message: protocol.TooLarge(t.name()+" ran, but its result", size, t.host.bound).Message, TooLarge: true})
-	default:
-		c.status, c.answer = protocol.CallOK, answer
+		return p.failure(err)
+	}
+	var answer message.Answer
+	if answer.Value, answer.Binary = value.([]byte); !answer.Binary {
+		if answer.Value, err = marshal(value); err != nil {
+			return p.failure(fmt.Errorf("%s ran, but its result cannot be encoded as JSON: %w", name, err))
+		}
+	}
+	return host.Outcome{Answer: p.bounded(name, answer)}
+}
+
+// handlerStatus says what a handler's error means for the world.
+func handlerStatus(ctx context.Context, err error) protocol.CallStatus {
+	switch {
+	case err == nil:
+		return protocol.CallOK
+	case isInputError(err):
+		return protocol.CallRefused
+	case ctx.Err() != nil, errors.Is(err, ErrOutcomeUnknown):
+		return protocol.CallUnknown
+	}
+	return protocol.CallFailed
+}
+
+func isInputError(err error) bool {
+	_, is := err.(inputError) //nolint:errorlint // Wrapped, it came from a handler that did run.
+	return is
+}
+
+func invalidInput(name string, cause error) error {
+	return &ToolError{Code: "INVALID_INPUT", Message: fmt.Sprintf("invalid input for %s: %v", name, cause)}
+}
+
+// intercept passes a call through the client's interceptor, then the request's, and then to its handler.
+func (p *performer) intercept(ctx context.Context, call ToolCall, handler Handler) (any, error) {
+	for _, interceptor := range [...]Interceptor{p.interceptor, p.client.interceptor} {
+		if next, call := handler, call; interceptor != nil {
+			handler = func(ctx context.Context, input json.RawMessage) (any, error) {
+				passed := call
+				passed.Input = input
+				return interceptor(ctx, passed, next)
+			}
+		}
+	}
+	return handler(ctx, call.Input)
+}
+
+// catchPanic, deferred, turns a panic into a failed call. The program gets its value, and only Go its stack.
+func (p *performer) catchPanic(name string, outcome *host.Outcome) {
+	if value := recover(); value != nil {
+		cause := message.Recovered(value)
+		*outcome = p.failure(fmt.Errorf("%s %w", name, cause))
+		outcome.Panic = cause
 	}
 }
 
-// describe turns an error into one that fits a message.
-func (t *target) describe(err error) *protocol.CallError {
-	limit := min(maxErrorText, t.host.bound/2)
+// bounded replaces an answer that does not fit a message with an error.
+func (p *performer) bounded(name string, answer message.Answer) message.Answer {
+	if size := answer.Size(); size > p.bound {
+		return message.Answer{Error: &protocol.CallError{Message: protocol.TooLarge(name+" ran, but its result", size, p.bound).Message, TooLarge: true}}
+	}
+	return answer
+}
+
+// failure turns an error into an answer that fits a message.
+func (p *performer) failure(err error) host.Outcome {
+	limit := min(maxErrorText, p.bound/2)
 	failure := &protocol.CallError{Message: format.Clip(err.Error(), limit)}
+	if errors.Is(err, ErrOutcomeUnknown) {
+		failure.Code = message.CodeOutcomeUnknown
+	}
 	if details, ok := errors.AsType[*ToolError](err); ok {
-		failure.Code = format.Clip(details.Code, 128)
+		failure.Code = cmp.Or(format.Clip(details.Code, 128), failure.Code)
 		if details.Data != nil {
-			if failure.Data, err = marshal(details.Data); err != nil || len(failure.Data) > t.host.bound-limit-256 {
+			if failure.Data, err = marshal(details.Data); err != nil || len(failure.Data) > p.bound-limit-256 {
 				failure.Data = nil
 				failure.Message += " (the error's data is left out: it is too large, or not JSON)"
 			}
 		}
 	}
-	return failure
+	return host.Outcome{Answer: message.Answer{Error: failure}}
 }
 
 // marshal is json.Marshal without the escaping of HTML, which would count against the message bound.
@@ -132,18 +176,4 @@ func marshal(value any) ([]byte, error) {
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(value)
 	return bytes.TrimSuffix(text.Bytes(), []byte("\n")), err
-}
-
-// fetch performs one HTTP request through the caller's transport.
-func (h *host) fetch(ctx context.Context, c *call, m *protocol.Message) {
-	if h.transport == nil || m.HTTP == nil {
-		c.fail(protocol.CallRefused, &protocol.CallError{Message: "fetch failed: outbound access is disabled, since the caller gave no Transport"})
-		return
-	}
-	ctx, end := hop.StartSpan(ctx, h.client.tracer, m.HTTP)
-	c.reached.Store(true)
-	if c.status, c.answer = protocol.CallOK, hop.Do(ctx, h.transport, m, h.bound); c.answer.Error != nil {
-		c.status = protocol.CallFailed
-	}
-	end(&c.answer)
 }

@@ -22,9 +22,26 @@ type Request struct {
 	// RetainHandles turns functions in the result into handles, and keeps the
 	// execution alive until it is released or has been idle too long.
 	RetainHandles bool
-	// OnEvent, if set, sees logs and calls as they happen, one at a time, and
-	// never after Execute has returned. A slow one delays the job.
+	// Interceptor, if set, wraps this run's tool calls, inside the client's interceptor.
+	Interceptor Interceptor
+	// InterceptFetch has fetches pass through the interceptors too: see [ToolCall]. Native fetches cannot.
+	InterceptFetch bool
+	// OnEvent, if set, sees logs and calls as they happen, in order, on the goroutine that
+	// called Execute. A call is not performed until OnEvent has returned from its start,
+	// so a slow one delays the job's calls, while its wall clock runs.
 	OnEvent func(Event)
+}
+
+func (r *Request) checkOutbound() *protocol.Fault {
+	switch {
+	case r.Outbound == protocol.OutboundCaller && r.Transport == nil:
+		return protocol.InvalidRequest.Faultf("the caller outbound mode needs a Transport, such as http.DefaultTransport")
+	case r.Outbound != protocol.OutboundCaller && r.Transport != nil:
+		return protocol.InvalidRequest.Faultf("a Transport is set, but it would not be used; set Outbound to protocol.OutboundCaller")
+	case r.Outbound == protocol.OutboundNative && r.InterceptFetch:
+		return protocol.InvalidRequest.Faultf("InterceptFetch is set, but native fetches never reach the caller; set Outbound to protocol.OutboundCaller")
+	}
+	return nil
 }
 
 // Invocation is a call of a function that a retained execution holds.
@@ -38,8 +55,10 @@ type Invocation struct {
 	Limits protocol.Limits
 	// Transport performs fetches if the execution was created with [protocol.OutboundCaller].
 	Transport http.RoundTripper
-	// OnEvent is as in [Request].
-	OnEvent func(Event)
+	// Interceptor, InterceptFetch and OnEvent are as in [Request].
+	Interceptor    Interceptor
+	InterceptFetch bool
+	OnEvent        func(Event)
 }
 
 // Handle names a function in a retained execution. It is a plain value that any
@@ -49,9 +68,10 @@ type Handle struct {
 	ID          int    `json:"id"`
 }
 
-// Event is something that happened in a running job. Exactly one field is set.
+// Event is something that happened in a running job. Exactly one of Log, CallStarted and CallEnded is set.
 type Event struct {
-	Log *Log
+	RunID string
+	Log   *Log
 	// CallStarted has no Status or Duration yet.
 	CallStarted *Call
 	CallEnded   *Call

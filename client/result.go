@@ -14,6 +14,8 @@ import (
 
 // Result is what a job left behind. A failed job has one too, with its logs and calls.
 type Result struct {
+	// RunID names this run or invocation in spans, logs and [Client.Jobs]. It is no secret.
+	RunID string
 	// Value is the result as JSON text: null for undefined, nil if the job failed.
 	Value json.RawMessage
 	Logs  []Log
@@ -35,15 +37,34 @@ type Log struct {
 // Call is an entry of the call log. For a fetch, Provider is "fetch", Tool is
 // the method, and Input is the URL.
 type Call struct {
+	// Number is the call's place in the log, from 1.
+	Number   int
 	Provider string
 	Tool     string
 	// Input is the call's JSON text, cut to 1 KiB and then ending in "…".
-	Input    string
-	Status   protocol.CallStatus
-	Duration time.Duration
-	// Error is the message that the program was given, if the call failed or was refused.
-	Error string
+	Input string
+	// Status says what the call did to the world, whatever the program was told.
+	Status protocol.CallStatus
+	// HTTPStatus is that of a fetch's response, or zero if none came.
+	HTTPStatus int
+	Duration   time.Duration
+	// Error and ErrorCode are the message and the code of any error that the program was
+	// given. A call whose status is ok has one if its result could not be delivered.
+	Error     string
+	ErrorCode string
+	// Panic is set if the handler, an interceptor or the transport panicked.
+	Panic *PanicError
 }
+
+// PanicError is a panic that was recovered while a call was performed. If the
+// program does not catch the error that it is given, the run's fault wraps this.
+type PanicError struct {
+	Value any
+	// Stack is the panicking goroutine's. The program never sees it.
+	Stack string
+}
+
+func (e *PanicError) Error() string { return fmt.Sprintf("panic: %v\n\n%s", e.Value, e.Stack) }
 
 // Decode stores the result's value in v, as json.Unmarshal does, except that a
 // number bound for an interface value is a json.Number, so no digit is lost.

@@ -3,6 +3,9 @@ package client
 import (
 	"context"
 	"encoding/json"
+	"strconv"
+
+	"github.com/paddock/paddock/internal/message"
 )
 
 // Provider is a set of tools that a program sees as one global object.
@@ -48,12 +51,35 @@ type Annotations struct {
 }
 
 // Handler performs a tool call. Handlers run concurrently. ctx carries the
-// values of the context given to Execute or Invoke, and ends when the run does.
+// values of the context given to Execute or Invoke, and the call's [CallID], and
+// ends when the run does.
 //
 // The result is encoded with encoding/json, except that a json.RawMessage is
 // sent as it is and a []byte reaches the program as a Uint8Array. An error or a
 // panic is thrown in the program; a [*ToolError] adds a code and data.
 type Handler func(ctx context.Context, input json.RawMessage) (any, error)
+
+// ErrOutcomeUnknown is for a handler to wrap when its request left and no answer came.
+// The call is then logged as unknown, and the program sees the code OUTCOME_UNKNOWN.
+var ErrOutcomeUnknown = message.ErrOutcomeUnknown
+
+// CallID names one call of one run.
+type CallID struct {
+	RunID string
+	// Number is the call's place in the call log, from 1.
+	Number int
+}
+
+// Key returns text that no other call has, for a tool to pass on as an idempotency key.
+func (id CallID) Key() string { return id.RunID + "-" + strconv.Itoa(id.Number) }
+
+type callIDKey struct{}
+
+// CallIDFromContext returns the id of the call that a handler, an interceptor or a transport is performing.
+func CallIDFromContext(ctx context.Context) (id CallID, ok bool) {
+	id, ok = ctx.Value(callIDKey{}).(CallID)
+	return id, ok
+}
 
 // ToolError is an error with details that a program can act on.
 type ToolError struct {
@@ -73,7 +99,13 @@ func (e *ToolError) Error() string { return e.Message }
 type Interceptor func(ctx context.Context, call ToolCall, next Handler) (any, error)
 
 // ToolCall is a call as an [Interceptor] sees it.
+//
+// A fetch is a call of the provider "fetch", whose tool is named and annotated after the
+// method. Its input is {"method", "url", "headers", "body"}, and its result, which next
+// returns as a json.RawMessage, is {"status", "statusText", "headers", "body"}. Headers
+// alternate names and values, as in [protocol.HTTP], and a body is base64.
 type ToolCall struct {
+	ID       CallID
 	Provider string
 	// Tool is the tool's declaration; under a Dispatch function, it may hold only the name.
 	Tool  Tool

@@ -81,7 +81,8 @@ type Config struct {
 
 // Authorizer turns a request's credential into an identity, or refuses it with
 // an error whose text the caller sees. The identity is recorded on the request's
-// span and scopes nothing. It is called concurrently, and ctx ends after 3 s.
+// span, is shown with its job, and scopes nothing. [ActionFromContext] says what is
+// asked. It is called concurrently, and ctx ends after 3 s.
 type Authorizer func(ctx context.Context, credential string) (identity string, err error)
 
 // Egress is the operator's policy for native fetches, checked on the address

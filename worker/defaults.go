@@ -141,15 +141,15 @@ func defaultAndMax[T time.Duration | int64](limit, most, usualLimit, usualMost T
 
 // fit chooses whichever of slots and retained is zero, so that all children at their worst fit in memory.
 func fit(slots, retained, wanted int, memory, perChild int64) (int, int) {
-	room := maxLimit
+	children := maxLimit
 	if memory > 0 {
-		room = int((memory - nodeReserve) / perChild)
+		children = int((memory - nodeReserve) / perChild)
 	}
 	switch {
 	case slots == 0 && retained == 0:
-		slots = max(min(wanted, room/2), 1)
+		slots = max(min(wanted, children/2), 1)
 	case slots == 0:
-		slots = max(min(wanted, room-max(retained, 0)), 1)
+		slots = max(min(wanted, children-max(retained, 0)), 1)
 	}
 	return slots, max(cmp.Or(retained, slots), 0)
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/internal/testkit"
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker"
@@ -36,18 +37,18 @@ func fakeChild(t *testing.T, output []byte, then string) string {
 	return filepath.Join(dir, "child")
 }
 
-func says(messages ...protocol.Message) []byte {
+func says(messages ...message.Message) []byte {
 	return pipe.Append(nil, &pipe.Frame{Messages: messages})
 }
 
 // framed is a frame's header, which claims a length, and then any body.
 func framed(length uint32, body ...byte) []byte {
-	return append(append(binary.BigEndian.AppendUint32(nil, length), 0, 0, 0, 0, 0), body...)
+	return append(append(binary.BigEndian.AppendUint32(nil, length), make([]byte, 13)...), body...)
 }
 
 func callsOf(count int, tool string, input []byte) (output []byte) {
 	for id := 1; id <= count; id++ {
-		output = append(output, says(protocol.Message{Kind: protocol.KindCall, ID: id, Provider: "t", Tool: tool, Value: input})...)
+		output = append(output, says(message.Call{ID: id, Provider: "t", Tool: tool, Value: input})...)
 	}
 	return output
 }
@@ -58,7 +59,7 @@ const (
 )
 
 func TestHostileChildCannotHarmItsNode(t *testing.T) {
-	result := protocol.Message{Kind: protocol.KindResult, Value: []byte("1")}
+	result := message.Result{Value: []byte("1")}
 	done := pipe.Append(nil, &pipe.Frame{Done: true})
 	claimsIdle := append(callsOf(1, "wait", nil), pipe.Append(nil, &pipe.Frame{Idle: 1})...)
 	for name, c := range map[string]struct {
@@ -76,22 +77,23 @@ func TestHostileChildCannotHarmItsNode(t *testing.T) {
 		"closed pipe":      {then: "exec sleep 60 >&-", text: "child process ended"},
 		"stderr flood":     {then: "while :; do echo noise >&2; done", code: protocol.Timeout},
 		"frame flood":      {output: bytes.Repeat(says(), 10_000), then: repeat, code: protocol.Timeout},
-		"log flood":        {output: says(protocol.Message{Kind: protocol.KindLog, Level: "log", Text: strings.Repeat("x", 100_000)}), then: repeat, text: "console output"},
-		"forged level":     {output: says(protocol.Message{Kind: protocol.KindLog, Level: "\x1b[2J"}), text: "console level"},
+		"log flood":        {output: says(message.Log{Level: "log", Text: strings.Repeat("x", 100_000)}), then: repeat, text: "console output"},
+		"forged level":     {output: says(message.Log{Level: "\x1b[2J"}), text: "console level"},
 		"call flood":       {output: callsOf(101, "wait", nil), text: "more than 100 calls"},
-		"record flood":     {output: bytes.Repeat(says(protocol.Message{Kind: protocol.KindRecord, Status: protocol.CallRefused}), 101), text: "false call record"},
-		"forged record":    {output: says(protocol.Message{Kind: protocol.KindRecord, Status: protocol.CallOK}), text: "false call record"},
+		"record flood":     {output: bytes.Repeat(says(message.Record{Status: protocol.CallRefused}), 101), text: "false call record"},
+		"forged record":    {output: says(message.Record{Status: protocol.CallOK}), text: "false call record"},
 		"repeated call":    {output: callsOf(1, "wait", nil), then: repeat, text: "used twice"},
 		"beyond credit":    {output: callsOf(17, "wait", bytes.Repeat([]byte("1"), 1<<20)), text: "credit"},
 		"oversized call":   {output: callsOf(1, "wait", make([]byte, 4<<20)), text: "size limit"},
 		"never reads":      {output: callsOf(40, "big", nil), code: protocol.Timeout},
-		"fetch when off":   {output: says(protocol.Message{Kind: protocol.KindFetch, ID: 1, HTTP: &protocol.HTTP{}}), text: "fetch that is not allowed"},
-		"forged confirm":   {output: says(protocol.Message{Kind: protocol.KindConfirm}), text: "unknown kind"},
-		"retryable fault":  {output: says(protocol.Message{Kind: protocol.KindResult, Fault: &protocol.Fault{Code: protocol.NoWorkers}}), text: "only the node"},
+		"fetch when off":   {output: says(message.Call{ID: 1, HTTP: &protocol.HTTP{}}), text: "fetch that is not allowed"},
+		"forged confirm":   {output: says(message.Confirm{}), text: "unknown kind"},
+		"retryable fault":  {output: says(message.Result{Fault: &protocol.Fault{Code: protocol.NoWorkers}}), text: "only the node"},
 		"two results":      {output: says(result, result), text: "second result"},
 		"no result":        {output: done, text: "without a result"},
-		"result not JSON":  {output: append(says(protocol.Message{Kind: protocol.KindResult, Value: []byte(`1}, "ok": true`)}), done...), text: "not JSON"},
-		"unwanted handles": {output: says(protocol.Message{Kind: protocol.KindResult, Value: []byte("1"), Handles: map[string]int{"": 1}}), text: "handles"},
+		"result not JSON":  {output: append(says(message.Result{Value: []byte(`1}, "ok": true`)}), done...), text: "not JSON"},
+		"forged execution": {output: says(message.Result{Value: []byte("1"), ExecutionID: "x"}), text: "only the node"},
+		"unwanted handles": {output: says(message.Result{Value: []byte("1"), Handles: map[string]int{"": 1}}), text: "handles"},
 		"spins while idle": {output: claimsIdle, then: "while :; do :; done", code: protocol.Timeout, text: "--timeout", linuxOnly: true},
 		"grows unlimited":  {output: claimsIdle, then: `a=x; i=0; while [ $i -lt 26 ]; do a=$a$a; i=$((i+1)); done; while read -r _; do :; done`, code: protocol.MemoryLimit, linuxOnly: true},
 	} {
@@ -121,8 +123,8 @@ func TestHostileChildCannotHarmItsNode(t *testing.T) {
 
 func TestChildCannotReachUndeclaredTools(t *testing.T) {
 	output := says(
-		protocol.Message{Kind: protocol.KindCall, ID: 1, Provider: "admin", Tool: "secret"},
-		protocol.Message{Kind: protocol.KindCall, ID: 2, Provider: "t", Tool: "secret", Value: []byte("{")},
+		message.Call{ID: 1, Provider: "admin", Tool: "secret"},
+		message.Call{ID: 2, Provider: "t", Tool: "secret", Value: []byte("{")},
 	)
 	r := newRig(t, worker.Config{ChildPath: fakeChild(t, output, stall)})
 	var reached atomic.Bool

@@ -1,8 +1,11 @@
 package worker
 
 import (
+	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -10,159 +13,136 @@ import (
 	"github.com/paddock/paddock/protocol"
 )
 
-// Nothing in this file may block: it runs in subscription callbacks, and NATS
-// drops the messages of a slow subscriber.
+// idleSettle is the least time between joining and leaving a group.
+const idleSettle = 10 * time.Millisecond
 
-const (
-	// spareExchanges is how many exchanges a node keeps open beyond its slots and
-	// queue: for requests being authorised, waiting invocations, and results not yet acknowledged.
-	spareExchanges = 8192
-	// spareHeld is the bytes that those may hold, beyond one message for each slot and place in the queue.
-	spareHeld = 64 << 20
-	// idleSettle is the least time between joining and leaving the idle group.
-	idleSettle = 10 * time.Millisecond
-)
-
-func (n *Node) subscribe() error {
+// listen subscribes to the node's subjects. The function that it returns waits
+// for the node to have left its groups, which it does on draining, and unsubscribes.
+func (n *Node) listen() (stop func(), err error) {
+	var subs []*nats.Subscription
+	var member sync.WaitGroup
+	stop = func() {
+		member.Wait()
+		for _, sub := range subs {
+			_ = sub.Unsubscribe()
+		}
+	}
 	before := n.nc.LastError()
-	for subject, handler := range map[string]nats.MsgHandler{
-		n.subjects.Attempts(n.id) + "*": n.onPacket,
-		n.subjects.Status():             func(m *nats.Msg) { n.onRequest(m, nil) },
-	} {
+	for subject, handler := range map[string]nats.MsgHandler{n.subjects.Attempts(n.id) + "*": n.onPacket, n.subjects.Status(): n.onOffer} {
 		sub, err := n.nc.Subscribe(subject, handler)
 		if err != nil {
-			return fmt.Errorf("subscribing to %s: %w", subject, err)
+			return stop, fmt.Errorf("subscribing to %s: %w", subject, err)
 		}
 		// Every job's packets share a subscription.
 		_ = sub.SetPendingLimits(nats.DefaultSubPendingMsgsLimit, 256<<20)
-		n.others = append(n.others, sub)
+		subs = append(subs, sub)
 	}
-	var err error
-	if n.offers, err = n.joinGroup(n.subjects.Run()); err != nil {
-		return fmt.Errorf("joining the queue group: %w", err)
+	run := &group{nc: n.nc, subject: n.subjects.Run(), handler: n.onOffer}
+	idle := &group{nc: n.nc, subject: n.subjects.Idle(), handler: n.onOffer}
+	if err := run.set(true); err != nil {
+		return stop, fmt.Errorf("joining the queue group: %w", err)
 	}
-	n.background.Go(n.keepIdleMembership)
+	member.Go(func() { n.keepMembership(run, idle) })
 	n.flush()
 	// A denied subscription is reported only in this way.
 	if err := n.nc.LastError(); errors.Is(err, nats.ErrPermissionViolation) && !errors.Is(err, before) {
-		return fmt.Errorf("the NATS user may not act as a worker: %w", err)
+		return stop, fmt.Errorf("the NATS user may not act as a worker: %w", err)
 	}
-	return nil
+	return stop, nil
 }
 
-func (n *Node) joinGroup(subject string) (*nats.Subscription, error) {
-	return n.nc.QueueSubscribe(subject, protocol.QueueGroup, func(m *nats.Msg) { n.onRequest(m, nil) })
+// group is the node's membership of a queue group.
+type group struct {
+	nc      *nats.Conn
+	subject string
+	handler nats.MsgHandler
+	sub     *nats.Subscription
 }
 
-// keepIdleMembership has the node in the idle group while it has a free slot.
-// An offer that is lost as it leaves is made again by its caller.
-func (n *Node) keepIdleMembership() {
-	var sub *nats.Subscription
-	for {
-		if free := n.admission.hasFreeSlot(); free && sub == nil {
-			sub, _ = n.joinGroup(n.subjects.Idle()) // it fails only on a closed connection
-		} else if !free && sub != nil {
-			_ = sub.Drain()
-			sub = nil
-		}
-		if n.draining.Err() != nil && sub == nil {
+// set joins or leaves. It fails only on a closed connection.
+func (g *group) set(member bool) (err error) {
+	switch {
+	case member && g.sub == nil:
+		g.sub, err = g.nc.QueueSubscribe(g.subject, protocol.QueueGroup, g.handler)
+	case !member && g.sub != nil:
+		// Offers already on their way are still answered. One that is lost is made again by its caller.
+		err = g.sub.Drain()
+		g.sub = nil
+	}
+	return err
+}
+
+// keepMembership has the node in the run group while it can run jobs, and in the
+// idle group while it also has a free slot. It returns once the node is draining.
+func (n *Node) keepMembership(run, idle *group) {
+	for wasAble := true; ; {
+		draining, failure := n.draining.Err() != nil, n.pool.Err()
+		able := failure == nil
+		_ = run.set(able && !draining)
+		_ = idle.set(able && !draining && n.admission.HasFreeSlot())
+		switch {
+		case draining:
 			return
+		case wasAble && !able:
+			n.cfg.Logger.Error("cannot start a child", "error", failure)
+		case able && !wasAble:
+			n.cfg.Logger.Info("children start again")
 		}
+		wasAble = able
 		select {
-		case <-n.admission.changed:
-			time.Sleep(idleSettle)
+		case <-n.admission.Changed():
+		case <-n.pool.Changed():
 		case <-n.draining.Done():
+			continue
 		}
+		time.Sleep(idleSettle)
 	}
 }
 
-// onRequest opens an exchange. e is the execution on whose subject the request came, if any.
-func (n *Node) onRequest(m *nats.Msg, e *execution) {
-	if !n.subjects.IsInbox(m.Reply) {
-		n.cfg.Logger.Debug("dropped a request whose reply subject is no Paddock inbox")
+// The rest of this file runs in subscription callbacks. It must not block, since NATS drops the messages of a slow subscriber.
+
+func (n *Node) onOffer(m *nats.Msg) { n.onRequest(m, nil) }
+
+// onRequest opens an attempt. target is the execution on whose subject the request came, if any.
+func (n *Node) onRequest(m *nats.Msg, target *retained) {
+	// An attempt's own heartbeats and resends answer a repeat.
+	if !n.subjects.IsInbox(m.Reply) || n.attempts.isRepeat(m.Reply) {
 		return
 	}
-	n.mu.RLock()
-	_, repeated := n.byReply[m.Reply]
-	n.mu.RUnlock()
-	if repeated {
-		return // the exchange's own heartbeats and resends answer it
-	}
-	request := new(protocol.Request)
-	if err := protocol.Decode(m.Data, request); err != nil {
-		n.notify(m.Reply, "", refusal(protocol.InvalidRequest.Faultf("%v", err)))
+	r := &request{subject: m.Subject, reply: m.Reply, header: m.Header, size: len(m.Data), target: target, arrived: time.Now()}
+	if err := protocol.Decode(m.Data, &r.Request); err != nil {
+		notify(n.nc, m.Reply, "", refusal(protocol.InvalidRequest.Faultf("%v", err)))
 		return
 	}
-	x := n.newExchange(m, request)
-	if fault := n.open(x); fault != nil {
+	bound := protocol.MessageBound(n.cfg.MaxMessage, n.nc.MaxPayload())
+	bound = min(bound, max(cmp.Or(r.MaxMessage, bound), 1<<10))
+	a := newAttempt(n.nc, m.Reply, n.subjects.Attempts(n.id)+rand.Text(), bound, n.cfg.MaxInFlight)
+	if fault := n.attempts.open(a, r.size); fault != nil {
 		n.telemetry.countDeclined(declineReason(fault))
-		n.notify(m.Reply, "", &protocol.Packet{Notice: protocol.NoticeFull, Fault: fault})
+		notify(n.nc, m.Reply, "", &protocol.Packet{Notice: protocol.NoticeFull, Fault: fault})
 		return
 	}
 	// Taking the turn here keeps invocations in their order of arrival.
-	var t *turn
-	if e != nil && request.Action == protocol.ActionInvoke {
-		t = e.join()
+	if target != nil && r.Action == protocol.ActionInvoke {
+		r.turn = target.Join()
 	}
 	go func() {
-		defer n.forget(x)
-		n.serve(x, request, e, t)
+		defer n.attempts.close(a)
+		n.serve(a, r)
 	}()
 }
 
-func (n *Node) open(x *exchange) *protocol.Fault {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	jobs := n.cfg.Slots + n.cfg.Queue
-	switch {
-	case n.stopping:
-		return errDraining
-	case len(n.byAttempt) >= jobs+spareExchanges || n.held.Load() > int64(jobs)*int64(n.cfg.MaxMessage)+spareHeld:
-		return protocol.QueueOverflow.Faultf("the node has too many requests open; try again later, or add nodes")
-	}
-	n.byAttempt[x.attempt], n.byReply[x.reply] = x, x
-	x.group = n.exchanges
-	x.group.Add(1)
-	x.hold(x.size)
-	return nil
-}
-
-// stopDeduplicating lets the caller offer the same job to this node again.
-func (n *Node) stopDeduplicating(x *exchange) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.byReply[x.reply] == x {
-		delete(n.byReply, x.reply)
-	}
-}
-
-func (n *Node) forget(x *exchange) {
-	x.hold(0)
-	n.stopDeduplicating(x)
-	n.mu.Lock()
-	delete(n.byAttempt, x.attempt)
-	n.mu.Unlock()
-	x.group.Done()
-}
+var errGaveUp = protocol.WorkerLost.Faultf("the node gave the job up, because its caller was paused or cut off for %s; "+
+	"the call log says what took effect", protocol.Silence)
 
 func (n *Node) onPacket(m *nats.Msg) {
-	n.mu.RLock()
-	x := n.byAttempt[m.Subject]
-	n.mu.RUnlock()
-	if x == nil || len(m.Data) == 0 { // no data: a 503, which does not prove that the caller is gone
-		return
+	a, givenUpReply := n.attempts.find(m.Subject)
+	var p protocol.Packet
+	switch {
+	case len(m.Data) == 0: // a 503, which does not prove that the caller is gone
+	case a != nil:
+		a.deliver(m.Data)
+	case givenUpReply != "" && protocol.Decode(m.Data, &p) == nil && p.Notice != protocol.NoticeClose:
+		notify(n.nc, givenUpReply, m.Subject, refusal(errGaveUp))
 	}
-	select {
-	case x.inbox <- m.Data:
-	default: // the caller sends it again
-	}
-}
-
-func refusal(fault *protocol.Fault) *protocol.Packet {
-	return &protocol.Packet{Notice: protocol.NoticeRefused, Fault: fault}
-}
-
-// notify sends a notice. attempt is empty if no exchange was opened, which PublishRequest would not allow.
-func (n *Node) notify(reply, attempt string, p *protocol.Packet) {
-	_ = n.nc.PublishMsg(&nats.Msg{Subject: reply, Reply: attempt, Data: protocol.Encode(nil, p)}) // a lost notice makes the caller ask again
 }

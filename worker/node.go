@@ -12,7 +12,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net/http"
 	"runtime/debug"
 	"strings"
 	"sync"
@@ -22,49 +21,49 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/paddock/paddock/protocol"
-	_ "github.com/paddock/paddock/worker/internal/child" // lets this binary be a child
+	"github.com/paddock/paddock/worker/internal/admission"
+	_ "github.com/paddock/paddock/worker/internal/child"
 	"github.com/paddock/paddock/worker/internal/egress"
 	"github.com/paddock/paddock/worker/internal/engine"
+	"github.com/paddock/paddock/worker/internal/execution"
 	"github.com/paddock/paddock/worker/internal/pipe"
 	"github.com/paddock/paddock/worker/internal/pool"
 )
 
+// lets this binary be a child
+
+// maxWaitingSteps bounds the invocations that wait for one execution.
+const maxWaitingSteps = 1024
+
+var errAborted = protocol.WorkerLost.Faultf("the node shut down before the job finished; the call log says what took effect")
+
 // Node serves jobs until it is shut down.
 type Node struct {
-	cfg       Config
-	nc        *nats.Conn
-	subjects  protocol.Subjects
-	id        string
-	started   time.Time
-	engine    string
-	sandbox   string
-	pool      *pool.Pool
-	admission *admission
-	transport *http.Transport
-	telemetry *telemetry
+	// These never change.
+	cfg             Config
+	nc              *nats.Conn
+	subjects        protocol.Subjects
+	id              string
+	started         time.Time
+	engine          string
+	sandbox         string
+	executionConfig *execution.Config
+
+	// Each of these owns its state and its lock, and knows nothing of the node.
+	pool       *pool.Pool
+	admission  *admission.Controller
+	attempts   *attempts
+	jobs       *jobs
+	executions *executions
+	telemetry  *telemetry
 
 	// draining ends when shutdown starts, and aborted when its grace is over.
 	draining, aborted context.Context
 	drain, abort      context.CancelFunc
-	shutdown          sync.Once
+	// stop is the rest of the shutdown, and runs once.
+	stop func()
 	// cutShort says that the end of the grace has ended a job.
 	cutShort atomic.Bool
-	// offers is the subscription to the run group; others last until the node has stopped.
-	offers *nats.Subscription
-	others []*nats.Subscription
-	// background counts the goroutines that end once draining has.
-	background sync.WaitGroup
-
-	// held is the bytes of requests that have not started and of results that are not acknowledged.
-	held atomic.Int64
-
-	mu         sync.RWMutex
-	byAttempt  map[string]*exchange
-	byReply    map[string]*exchange
-	stopping   bool // no more exchanges are opened
-	exchanges  *sync.WaitGroup
-	executions map[*execution]struct{}
-	closed     []*execution // oldest first, while they still answer
 }
 
 // Start starts a node on a connection, which it borrows. It returns once a child
@@ -78,27 +77,47 @@ func Start(nc *nats.Conn, cfg Config) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{
-		cfg: cfg, nc: nc, id: rand.Text(), started: time.Now(),
-		admission: &admission{slots: cfg.Slots, queueLimit: cfg.Queue, retainLimit: cfg.MaxRetained, changed: make(chan struct{}, 1)},
-		byAttempt: map[string]*exchange{}, byReply: map[string]*exchange{}, executions: map[*execution]struct{}{},
-		exchanges: new(sync.WaitGroup),
+		cfg: cfg, nc: nc, id: rand.Text(), started: time.Now(), attempts: newAttempts(cfg), jobs: new(jobs),
+		admission: admission.New(admission.Config{Slots: cfg.Slots, Queue: cfg.Queue, Retained: cfg.MaxRetained, SlotMemory: cfg.Limits.Memory}),
 	}
 	if n.subjects, err = protocol.NewSubjects(cfg.Prefix); err != nil {
 		return nil, err
 	}
-	if n.transport, err = egress.NewTransport(cfg.Egress.PublicOnly, cfg.Egress.Allow); err != nil {
+	n.executions = &executions{nc: nc, subjects: n.subjects, onRequest: n.onRequest, open: map[*retained]*nats.Subscription{}}
+	n.draining, n.drain = withFault(context.Background(), admission.ErrDraining)
+	n.aborted, n.abort = withFault(context.Background(), errAborted)
+	transport, err := egress.NewTransport(cfg.Egress.PublicOnly, cfg.Egress.Allow)
+	if err != nil {
 		return nil, err
 	}
 	if err := n.startPool(); err != nil {
 		return nil, fmt.Errorf("starting a child process: %w", err)
 	}
-	n.draining, n.drain = withFault(context.Background(), errDraining)
-	n.aborted, n.abort = withFault(context.Background(), errAborted)
-	if n.telemetry, err = newTelemetry(n); err == nil {
-		err = n.subscribe()
+	if n.telemetry, err = newTelemetry(cfg, n.Status); err != nil {
+		n.pool.Close()
+		n.telemetry.close()
+		return nil, err
 	}
+	n.executionConfig = &execution.Config{
+		Pool: n.pool, Transport: transport, Tracer: n.telemetry.tracer,
+		Bounds:      pipe.Bounds{Response: cfg.MaxResponse, Console: cfg.MaxConsole, Calls: cfg.MaxCalls, Handles: cfg.MaxHandles},
+		MaxInFlight: cfg.MaxInFlight, IdleLimit: cfg.RetainIdle, MaxWaiting: maxWaitingSteps,
+	}
+	if cfg.Queue == 0 {
+		n.executionConfig.MaxWaiting = 0
+	}
+	stopListening, err := n.listen()
+	n.stop = sync.OnceFunc(func() {
+		n.finishJobs()
+		stopListening()
+		n.flush()
+		n.abort()
+		n.pool.Close()
+		transport.CloseIdleConnections()
+		n.telemetry.close()
+	})
 	if err != nil {
-		_ = n.Shutdown(context.Background())
+		n.stop()
 		return nil, err
 	}
 	cfg.Logger.Debug("node started", "name", cfg.Name, "engine", n.engine, "sandbox", n.sandbox,
@@ -135,7 +154,8 @@ func (n *Node) startPool() (err error) {
 	return nil
 }
 
-// Ready returns nil if the node can be given jobs, and otherwise why not. A busy node is ready.
+// Ready returns nil if the node can be given jobs, and otherwise why not. A busy node
+// is ready. One that cannot start a child is not, and keeps trying until it can.
 func (n *Node) Ready() error {
 	switch {
 	case n.draining.Err() != nil:
@@ -143,21 +163,25 @@ func (n *Node) Ready() error {
 	case !n.nc.IsConnected():
 		return errors.New("the node is not connected to NATS")
 	}
+	if err := n.pool.Err(); err != nil {
+		return fmt.Errorf("the node cannot start a child process: %w", err)
+	}
 	return nil
 }
 
 // Status describes the node and its load.
 func (n *Node) Status() protocol.NodeStatus {
-	busy, queued := n.admission.load()
-	n.mu.RLock()
-	retained := len(n.executions)
-	n.mu.RUnlock()
-	return protocol.NodeStatus{
+	busy, queued := n.admission.Load()
+	status := protocol.NodeStatus{
 		ID: n.id, Name: n.cfg.Name, Version: Version(), Engine: n.engine, Sandbox: n.sandbox,
 		Uptime: time.Since(n.started), Draining: n.draining.Err() != nil,
 		Slots: n.cfg.Slots, Busy: busy, QueueLimit: n.cfg.Queue, Queued: queued,
-		RetainLimit: n.cfg.MaxRetained, Retained: retained, Children: n.pool.Size(),
+		RetainLimit: n.cfg.MaxRetained, Retained: n.executions.count(), Children: n.pool.Size(),
 	}
+	if err := n.Ready(); err != nil {
+		status.Unready = err.Error()
+	}
+	return status
 }
 
 // Shutdown stops taking jobs, hands queued ones back to their callers, closes
@@ -166,42 +190,22 @@ func (n *Node) Status() protocol.NodeStatus {
 // gone when it returns, and the connection is left open. It may be called twice.
 func (n *Node) Shutdown(ctx context.Context) error {
 	defer context.AfterFunc(ctx, n.abort)()
-	n.shutdown.Do(func() {
-		n.admission.drain()
-		n.drain()
-		if n.offers != nil {
-			// Offers already on their way are still answered, so that their callers need not wait.
-			_ = n.offers.Drain()
-		}
-		n.closeIdleExecutions()
-		n.flush()
-		// While the jobs finish, status and release are still served. Nothing that opens from here on can start a job.
-		n.awaitExchanges(false)
-		n.awaitExchanges(true)
-		n.background.Wait()
-		n.forgetClosedExecutions(0)
-		for _, sub := range n.others {
-			_ = sub.Unsubscribe()
-		}
-		n.flush()
-		n.abort()
-		n.pool.Close()
-		n.transport.CloseIdleConnections()
-		n.telemetry.close()
-	})
+	n.stop()
 	if n.cutShort.Load() {
 		return ctx.Err()
 	}
 	return nil
 }
 
-// awaitExchanges waits for the exchanges that are open now. With last, no more are opened.
-func (n *Node) awaitExchanges(last bool) {
-	n.mu.Lock()
-	open := n.exchanges
-	n.exchanges, n.stopping = new(sync.WaitGroup), last
-	n.mu.Unlock()
-	open.Wait()
+// finishJobs takes no more jobs, and waits for those that run.
+func (n *Node) finishJobs() {
+	n.admission.Drain()
+	n.drain()
+	n.executions.drain()
+	// While the jobs finish, other requests are still served. Nothing that opens from here on can start a job.
+	n.attempts.wait(false)
+	n.attempts.wait(true)
+	n.executions.close()
 }
 
 func (n *Node) flush() {

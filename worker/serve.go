@@ -2,72 +2,177 @@ package worker
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/paddock/paddock/internal/format"
+	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/protocol"
-	"github.com/paddock/paddock/worker/internal/pipe"
-	"github.com/paddock/paddock/worker/internal/pool"
+	"github.com/paddock/paddock/worker/internal/execution"
 )
 
 const authorizeTimeout = 3 * time.Second
 
-// serve takes one request from authorisation to its last acknowledgement. e is
-// the execution on whose subject it came, and t its turn there.
-func (n *Node) serve(x *exchange, request *protocol.Request, e *execution, t *turn) {
-	action := request.Action
-	span := n.telemetry.startRequest(x, action)
-	identity, fault := n.authorize(x.ctx, request.Credential)
-	span.identify(identity)
+// request is a request as it arrived. The goroutine of its attempt owns it.
+type request struct {
+	protocol.Request
+	// subject is where it came, and reply where it is answered.
+	subject, reply string
+	header         nats.Header
+	size           int
+	arrived        time.Time
+	// target is the execution on whose subject it came, and turn is an invocation's place there.
+	target *retained
+	turn   *execution.Turn
+	// identity is set once it has been authorised.
+	identity string
+}
 
-	// A request that starts has a result. One that does not has a notice.
-	var result *protocol.Message
-	notice := &protocol.Packet{Notice: protocol.NoticeDone}
+// response is how a request ends: with the outcome of a job, a fault, or the notices that answer it.
+type response struct {
+	execution.Outcome
+	// handBack says that the fault is this node's alone, and that another may run the job.
+	handBack bool
+	notices  []*protocol.Packet
+}
+
+func refuse(fault *protocol.Fault) response {
+	return response{Outcome: execution.Outcome{Result: message.Result{Fault: fault}}}
+}
+
+func handBack(fault *protocol.Fault) response {
+	return response{Outcome: refuse(fault).Outcome, handBack: true}
+}
+
+// serve takes one request from authorisation to its last acknowledgement. Exporters
+// and loggers are the application's code and may block, so they run only after that.
+func (n *Node) serve(a *attempt, r *request) {
+	ctx, span := n.telemetry.startRequest(n.aborted, r)
+	out := n.route(ctx, a, r)
+	r.turn.Leave()
+	if !a.started {
+		n.attempts.allowRepeat(a)
+	}
 	switch {
-	case fault != nil:
-		notice = refusal(fault)
-	case action == protocol.ActionRun && e == nil && !x.onStatus:
-		result, notice = n.serveRun(x, request)
-	case action == protocol.ActionInvoke && e != nil && e.is(request.ExecutionID):
-		result, notice = e.serveInvoke(x, request, t)
-	case action == protocol.ActionRelease && e != nil && e.is(request.ExecutionID):
-		if fault := e.release(x.reply); fault != nil {
-			notice = refusal(fault)
-		}
-	case action == protocol.ActionStatus && x.onStatus:
-		notice.Status = new(n.Status())
-	case e != nil && !e.is(request.ExecutionID):
-		notice = refusal(protocol.ExecutionNotFound.Faultf("no execution has this id"))
-	default:
-		notice = refusal(protocol.InvalidRequest.Faultf("action %q is not served on this subject", format.Clip(string(action), 40)))
-	}
-	t.leave()
-
-	if result == nil {
-		n.stopDeduplicating(x)
-		// A caller that has left or fallen silent has cancelled nothing: if it is there, it offers the job again.
-		switch {
-		case x.gone:
-			span.decline(declinedWithdrawn)
-		case notice.Notice == protocol.NoticeFull:
-			x.notify(notice)
-			span.decline(declineReason(notice.Fault))
-		default:
-			x.notify(notice)
-			span.end(notice.Fault)
-		}
+	case a.started:
+		n.telemetry.count(r.Action, out.Fault)
+		n.conclude(a, r, out.Result)
+	case a.callerGone():
+		// It has cancelled nothing: if it is there, it offers the job again.
+		span.decline(declinedWithdrawn)
 		return
+	case out.handBack:
+		a.notify(&protocol.Packet{Notice: protocol.NoticeFull, Fault: out.Fault})
+		span.decline(declineReason(out.Fault))
+		return
+	case out.Fault != nil:
+		n.telemetry.count(r.Action, out.Fault)
+		a.notify(refusal(out.Fault))
+	default:
+		for _, notice := range out.notices {
+			a.notify(notice)
+		}
 	}
+	if r.Action == protocol.ActionCancel && (len(out.notices) == 0 || len(out.notices[0].Jobs) == 0) {
+		r.RunID = "" // it names no job here, and may be a secret that was pasted by mistake
+	}
+	span.end(out.Outcome)
+}
+
+// conclude sends a job's result, and sees that it arrives.
+func (n *Node) conclude(a *attempt, r *request, result message.Result) {
 	if result.Fault == errAborted {
 		n.cutShort.Store(true)
 	}
-	span.end(result.Fault)
-	x.linger()
+	n.attempts.hold(a, a.finish(result))
+	if a.linger(n.aborted.Done()) {
+		n.attempts.giveUp(a)
+		a.notify(refusal(errGaveUp))
+		n.cfg.Logger.Warn("gave up a silent caller", "runId", r.RunID)
+	}
 }
 
-func (n *Node) authorize(ctx context.Context, credential string) (identity string, fault *protocol.Fault) {
+// route authorises a request, and serves it if it came on its action's subject.
+func (n *Node) route(ctx context.Context, a *attempt, r *request) response {
+	if fault := r.checkRunID(); fault != nil {
+		return refuse(fault)
+	}
+	if fault := n.authorize(ctx, r); fault != nil {
+		return refuse(fault)
+	}
+	toAll := r.subject == n.subjects.Status()
+	switch {
+	case r.target != nil && !r.target.is(r.ExecutionID):
+		return refuse(protocol.ExecutionNotFound.Faultf("no execution has this id"))
+	case r.Action == protocol.ActionRun && r.target == nil && !toAll:
+		return n.asJob(ctx, a, r, n.serveRun)
+	case r.Action == protocol.ActionInvoke && r.target != nil:
+		return n.asJob(ctx, a, r, n.serveInvoke)
+	case r.Action == protocol.ActionRelease && r.target != nil:
+		if fault := r.target.release(a.reply); fault != nil {
+			return refuse(fault)
+		}
+		return response{notices: []*protocol.Packet{{Notice: protocol.NoticeDone}}}
+	case r.Action == protocol.ActionStatus && toAll:
+		return response{notices: []*protocol.Packet{{Notice: protocol.NoticeDone, Status: new(n.Status())}}}
+	case r.Action == protocol.ActionJobs && toAll:
+		return n.describe(n.jobs.list(), a.bound)
+	case r.Action == protocol.ActionCancel && toAll:
+		return n.describe(n.jobs.cancel(r.RunID), a.bound)
+	}
+	return refuse(protocol.InvalidRequest.Faultf("action %q is not served on this subject", format.Clip(string(r.Action), 40)))
+}
+
+// checkRunID makes sure that the request's run id is safe to show, and names a job that has none.
+func (r *request) checkRunID() *protocol.Fault {
+	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
+	switch {
+	case len(r.RunID) > 64 || strings.Trim(r.RunID, allowed) != "":
+		r.RunID = ""
+		return protocol.InvalidRequest.Faultf("a run id has at most 64 letters, digits, - and _")
+	case r.RunID == "" && (r.Action == protocol.ActionRun || r.Action == protocol.ActionInvoke):
+		// Every node that is offered the job finds the same name.
+		sum := sha256.Sum256([]byte(r.reply))
+		r.RunID = "run_" + hex.EncodeToString(sum[:13])
+	}
+	return nil
+}
+
+// describe answers with the jobs' statuses, in as many notices as they need.
+func (n *Node) describe(jobs []*job, bound int) response {
+	const maxStatusSize = 4 << 10
+	if len(jobs) == 0 {
+		return response{notices: []*protocol.Packet{{Notice: protocol.NoticeDone}}}
+	}
+	var out response
+	for batch := range slices.Chunk(jobs, min(max(bound/maxStatusSize, 1), protocol.MaxBatch)) {
+		notice := &protocol.Packet{Notice: protocol.NoticeDone}
+		for _, j := range batch {
+			notice.Jobs = append(notice.Jobs, j.status(n.cfg.Name, n.id))
+		}
+		out.notices = append(out.notices, notice)
+	}
+	return out
+}
+
+type actionKey struct{}
+
+// ActionFromContext tells an [Authorizer] what the request asks for, so that it can
+// keep [protocol.ActionJobs] and [protocol.ActionCancel] to operators.
+func ActionFromContext(ctx context.Context) protocol.Action {
+	action, _ := ctx.Value(actionKey{}).(protocol.Action)
+	return action
+}
+
+// authorize sets the request's identity, or refuses it.
+func (n *Node) authorize(ctx context.Context, r *request) (fault *protocol.Fault) {
 	if n.cfg.Authorize == nil {
-		return "", nil
+		return nil
 	}
 	defer func() {
 		if recover() != nil {
@@ -75,125 +180,13 @@ func (n *Node) authorize(ctx context.Context, credential string) (identity strin
 			fault = protocol.Unauthorized.Faultf("the node could not check the credential")
 		}
 	}()
-	ctx, cancel := context.WithTimeout(ctx, authorizeTimeout)
+	// A shutdown must not pass for a refused credential.
+	ctx, cancel := context.WithTimeout(context.WithValue(context.WithoutCancel(ctx), actionKey{}, r.Action), authorizeTimeout)
 	defer cancel()
-	identity, err := n.cfg.Authorize(ctx, credential)
+	identity, err := n.cfg.Authorize(ctx, r.Credential)
 	if err != nil {
-		return "", protocol.Unauthorized.Faultf("%s", format.Clip(err.Error(), 512))
+		return protocol.Unauthorized.Faultf("%s", format.Clip(err.Error(), 512))
 	}
-	return identity, nil
-}
-
-func (n *Node) checkRun(x *exchange, request *protocol.Request) (protocol.Limits, *protocol.Fault) {
-	program := request.Program
-	switch {
-	case program == nil:
-		return protocol.Limits{}, protocol.InvalidRequest.Faultf("the request has no program")
-	case x.size > x.bound:
-		return protocol.Limits{}, protocol.TooLarge("the request", x.size, x.bound)
-	case program.Outbound == protocol.OutboundNative && n.cfg.Egress.Off:
-		return protocol.Limits{}, protocol.InvalidRequest.Faultf("native outbound access is disabled on this node (--egress=off); use the caller mode")
-	}
-	if fault := program.Validate(); fault != nil {
-		return protocol.Limits{}, fault
-	}
-	return n.cfg.limitsFor(request.Limits, n.cfg.Limits)
-}
-
-// weight is how many slots a job with this memory limit counts for.
-func (n *Node) weight(memory int64) int { return int((memory-1)/n.cfg.Limits.Memory + 1) }
-
-// serveRun returns the result that it has sent, or else the notice to send.
-func (n *Node) serveRun(x *exchange, request *protocol.Request) (*protocol.Message, *protocol.Packet) {
-	limits, fault := n.checkRun(x, request)
-	if fault != nil {
-		return nil, refusal(fault)
-	}
-	program := request.Program
-	ticket, fault := n.admission.enter(n.weight(limits.Memory), program.Retain, !x.offeredIdle)
-	if fault != nil {
-		return nil, &protocol.Packet{Notice: protocol.NoticeFull, Fault: fault}
-	}
-	arrived := time.Now()
-	if fault := x.awaitClosed(n.draining, ticket.granted, arrived.Add(n.cfg.QueueWait)); fault != nil {
-		n.admission.leave(ticket)
-		if fault == errDraining {
-			return nil, &protocol.Packet{Notice: protocol.NoticeFull, Fault: fault}
-		}
-		return nil, refusal(fault)
-	}
-	n.telemetry.waited(time.Since(arrived))
-
-	x.start(program.Retain || program.Outbound == protocol.OutboundNative)
-	child, fault := n.takeChild(x, limits.Memory)
-	if fault != nil {
-		n.admission.leave(ticket)
-		return x.finish(protocol.Message{Fault: fault}), nil
-	}
-	j := &job{x: x, child: child, limits: limits, outbound: program.Outbound, retain: program.Retain}
-	request.Program = nil // the exchange outlives its need of the code
-	result, usable := j.run(n.aborted, &pipe.Job{Program: program})
-	if len(result.Handles) > 0 {
-		// The caller must be bound to this attempt, or nobody would ever learn the id.
-		if fault := x.awaitConfirmation(n.aborted); fault != nil {
-			result, usable = protocol.Message{Fault: fault}, false
-		} else {
-			result.ExecutionID = n.retain(child, limits, program.Outbound, ticket.retain)
-			ticket.retain, child = 0, nil
-		}
-	}
-	// The child and the slot are free before the caller hears, so that its next job finds them so.
-	if child != nil && usable {
-		n.pool.Return(child)
-	}
-	n.admission.leave(ticket)
-	sent := x.finish(result)
-	if child != nil && !usable {
-		child.Discard()
-	}
-	return sent, nil
-}
-
-// takeChild returns a child for a job that has started.
-func (n *Node) takeChild(x *exchange, memory int64) (*pool.Child, *protocol.Fault) {
-	child := n.pool.Take(memory)
-	if child != nil {
-		return child, nil
-	}
-	ctx, cancel := context.WithCancel(n.aborted)
-	defer cancel()
-	var err error
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		child, err = n.pool.Await(ctx, memory)
-	}()
-	fault := x.await(n.aborted, done, func() bool { return isClosed(done) }, time.Time{}, nil)
-	cancel()
-	<-done
-	switch {
-	case fault != nil && err == nil:
-		child.Discard()
-	case fault == nil && err != nil:
-		n.cfg.Logger.Error("cannot start a child", "error", err)
-		fault = protocol.WorkerCrashed.Faultf("the node could not start a child process, so nothing ran; its log says why")
-	}
-	return child, fault
-}
-
-// start tells the caller that its job has a slot. With confirm, it also asks for the caller's word.
-func (x *exchange) start(confirm bool) {
-	x.hold(0)
-	x.sendSoon(protocol.Message{Kind: protocol.KindStarted, MaxMessage: x.bound, Trace: traceparent(x.ctx)})
-	if confirm {
-		x.send(protocol.Message{Kind: protocol.KindConfirm})
-	}
-}
-
-// finish sends the result.
-func (x *exchange) finish(result protocol.Message) *protocol.Message {
-	result.Kind = protocol.KindResult
-	x.send(result)
-	x.flush(time.Now(), time.Time{})
-	return &protocol.Message{Fault: result.Fault}
+	r.identity = identity
+	return nil
 }

@@ -15,6 +15,8 @@ import (
 
 	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
+	"github.com/paddock/paddock/worker/internal/admission"
+	"github.com/paddock/paddock/worker/internal/execution"
 )
 
 // Spans, metrics and logs never hold code, values, credentials, execution ids
@@ -23,6 +25,7 @@ import (
 const instrumentation = "github.com/paddock/paddock/worker"
 
 type telemetry struct {
+	node               string
 	logger             *slog.Logger
 	tracer             trace.Tracer
 	runs, declined     metric.Int64Counter
@@ -30,9 +33,9 @@ type telemetry struct {
 	gauges             metric.Registration
 }
 
-func newTelemetry(n *Node) (*telemetry, error) {
-	t := &telemetry{logger: n.cfg.Logger, tracer: n.cfg.TracerProvider.Tracer(instrumentation)}
-	meter := n.cfg.MeterProvider.Meter(instrumentation)
+func newTelemetry(cfg Config, status func() protocol.NodeStatus) (*telemetry, error) {
+	t := &telemetry{node: cfg.Name, logger: cfg.Logger, tracer: cfg.TracerProvider.Tracer(instrumentation)}
+	meter := cfg.MeterProvider.Meter(instrumentation)
 	var errs []error
 	histogram := func(name, description string) metric.Float64Histogram {
 		h, err := meter.Float64Histogram(name, metric.WithDescription(description), metric.WithUnit("s"),
@@ -59,7 +62,7 @@ func newTelemetry(n *Node) (*telemetry, error) {
 	children := gauge("paddock.children", "Live child processes: running, retained and spare.")
 	retained := gauge("paddock.retained", "Retained executions.")
 	t.gauges, err = meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
-		s := n.Status()
+		s := status()
 		o.ObserveInt64(slots, int64(s.Slots))
 		o.ObserveInt64(busy, int64(s.Busy))
 		o.ObserveInt64(queued, int64(s.Queued))
@@ -82,7 +85,7 @@ func (t *telemetry) ran(d time.Duration)    { t.runTime.Record(context.Backgroun
 // count records the outcome of a run or an invocation.
 func (t *telemetry) count(action protocol.Action, fault *protocol.Fault) {
 	if action == protocol.ActionRun || action == protocol.ActionInvoke {
-		t.runs.Add(context.Background(), 1, metric.WithAttributes(attribute.String("action", string(action)), attribute.String("outcome", outcome(fault))))
+		t.runs.Add(context.Background(), 1, metric.WithAttributes(attribute.String("action", string(action)), attribute.String("outcome", outcomeName(fault))))
 	}
 }
 
@@ -90,12 +93,16 @@ func (t *telemetry) count(action protocol.Action, fault *protocol.Fault) {
 const (
 	declinedFull      = "full"
 	declinedDraining  = "draining"
+	declinedNoChild   = "no_child"
 	declinedWithdrawn = "withdrawn"
 )
 
 func declineReason(fault *protocol.Fault) string {
-	if fault == errDraining {
+	switch fault {
+	case admission.ErrDraining:
 		return declinedDraining
+	case errNoChild:
+		return declinedNoChild
 	}
 	return declinedFull
 }
@@ -104,7 +111,7 @@ func (t *telemetry) countDeclined(reason string) {
 	t.declined.Add(context.Background(), 1, metric.WithAttributes(attribute.String("reason", reason)))
 }
 
-func outcome(fault *protocol.Fault) string {
+func outcomeName(fault *protocol.Fault) string {
 	if fault == nil {
 		return "OK"
 	}
@@ -115,52 +122,65 @@ func outcome(fault *protocol.Fault) string {
 type requestSpan struct {
 	telemetry *telemetry
 	span      trace.Span
-	action    protocol.Action
-	identity  string
-	began     time.Time
+	request   *request
 }
 
-func (t *telemetry) startRequest(x *exchange, action protocol.Action) *requestSpan {
-	s := &requestSpan{telemetry: t, action: protocol.Action(format.Clip(string(action), 16)), began: time.Now()}
-	x.ctx, s.span = t.tracer.Start(x.ctx, "executor.request", trace.WithSpanKind(trace.SpanKindServer))
+func (t *telemetry) startRequest(ctx context.Context, r *request) (context.Context, requestSpan) {
+	ctx, span := t.tracer.Start(remoteContext(ctx, r.header), "executor.request", trace.WithSpanKind(trace.SpanKindServer))
+	return ctx, requestSpan{t, span, r}
+}
+
+func (s requestSpan) action() string { return format.Clip(string(s.request.Action), 16) }
+
+// close ends the span, with an attribute that says how.
+func (s requestSpan) close(ending attribute.KeyValue) {
 	if s.span.IsRecording() {
-		s.span.SetAttributes(attribute.String("paddock.action", string(s.action)), attribute.String("paddock.node", x.node.cfg.Name))
-	}
-	return s
-}
-
-func (s *requestSpan) identify(identity string) {
-	if s.identity = identity; identity != "" {
-		s.span.SetAttributes(attribute.String("paddock.identity", identity))
-	}
-}
-
-func (s *requestSpan) decline(reason string) {
-	s.span.SetAttributes(attribute.String("paddock.declined", reason))
-	s.span.End()
-	s.telemetry.countDeclined(reason)
-}
-
-func (s *requestSpan) end(fault *protocol.Fault) {
-	if s.span.IsRecording() {
-		s.span.SetAttributes(attribute.String("paddock.outcome", outcome(fault)))
-		if fault != nil {
-			s.span.SetStatus(codes.Error, string(fault.Code))
+		s.span.SetAttributes(attribute.String("paddock.action", s.action()), attribute.String("paddock.node", s.telemetry.node))
+		if s.request.identity != "" {
+			s.span.SetAttributes(attribute.String("paddock.identity", s.request.identity))
 		}
+		if s.request.RunID != "" {
+			s.span.SetAttributes(attribute.String("paddock.run_id", s.request.RunID))
+		}
+		s.span.SetAttributes(ending)
 	}
 	s.span.End()
-	s.telemetry.count(s.action, fault)
-	s.telemetry.logger.LogAttrs(context.Background(), slog.LevelDebug, "request ended", slog.String("action", string(s.action)),
-		slog.String("identity", s.identity), slog.String("outcome", outcome(fault)), slog.Duration("took", time.Since(s.began)))
+}
+
+func (s requestSpan) decline(reason string) {
+	s.telemetry.countDeclined(reason)
+	s.close(attribute.String("paddock.declined", reason))
+}
+
+// end also logs the request, and anything that went wrong with its child.
+func (s requestSpan) end(outcome execution.Outcome) {
+	if outcome.Fault != nil {
+		s.span.SetStatus(codes.Error, string(outcome.Fault.Code))
+	}
+	s.close(attribute.String("paddock.outcome", outcomeName(outcome.Fault)))
+
+	logger, r := s.telemetry.logger, s.request
+	switch {
+	case outcome.Violation != "":
+		logger.Error("a child broke the protocol", "runId", r.RunID, "cause", outcome.Violation)
+	case outcome.Crash != "":
+		logger.Warn("a child died during a job", "runId", r.RunID, "cause", outcome.Crash)
+	}
+	level := slog.LevelDebug
+	if r.Action == protocol.ActionCancel && r.RunID != "" {
+		level = slog.LevelInfo // one person has ended another's job
+	}
+	logger.LogAttrs(context.Background(), level, "request ended", slog.String("action", s.action()), slog.String("runId", r.RunID),
+		slog.String("identity", r.identity), slog.String("outcome", outcomeName(outcome.Fault)), slog.Duration("took", time.Since(r.arrived)))
 }
 
 // remoteContext reads the caller's span from W3C headers, whose names NATS takes literally.
-func remoteContext(header nats.Header) context.Context {
+func remoteContext(ctx context.Context, header nats.Header) context.Context {
 	if header == nil {
-		return context.Background()
+		return ctx
 	}
 	carrier := propagation.MapCarrier{"traceparent": header.Get("traceparent"), "tracestate": header.Get("tracestate")}
-	return propagation.TraceContext{}.Extract(context.Background(), carrier)
+	return propagation.TraceContext{}.Extract(ctx, carrier)
 }
 
 func traceparent(ctx context.Context) string {

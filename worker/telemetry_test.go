@@ -85,12 +85,12 @@ func TestASpanHoldsTheIdentityAndOnlyAFaultsCode(t *testing.T) {
 		Name: "n1", TracerProvider: sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans)),
 		Authorize: func(context.Context, string) (string, error) { return "alice", nil },
 	})
-	r.run(client.Request{Code: "throw new Error('private')"}).wantFault(t, protocol.ProgramError, "private")
+	o := r.run(client.Request{Code: "throw new Error('private')"}).wantFault(t, protocol.ProgramError, "private")
 	testkit.Until(t, "a span", func() bool { return len(spans.Ended()) > 0 })
 	span := spans.Ended()[0]
 	want := []attribute.KeyValue{
 		attribute.String("paddock.action", "run"), attribute.String("paddock.node", "n1"),
-		attribute.String("paddock.identity", "alice"), attribute.String("paddock.outcome", "PROGRAM_ERROR"),
+		attribute.String("paddock.identity", "alice"), attribute.String("paddock.run_id", o.RunID), attribute.String("paddock.outcome", "PROGRAM_ERROR"),
 	}
 	if span.Name() != "executor.request" || !slices.Equal(span.Attributes(), want) || len(span.Events()) > 0 ||
 		span.Status() != (sdktrace.Status{Code: codes.Error, Description: "PROGRAM_ERROR"}) {

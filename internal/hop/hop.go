@@ -11,12 +11,15 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/paddock/paddock/internal/format"
+	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -32,28 +35,49 @@ type settings struct{ beforeLarge func() error }
 // so that many requests at once can take turns at holding large bodies.
 func BeforeLargeBody(wait func() error) Option { return func(s *settings) { s.beforeLarge = wait } }
 
-// Do sends the request of a [protocol.KindFetch] message through transport and
-// returns the answer: the response with its body decompressed, or an error. An
-// answer whose size would pass bound is an error marked TooLarge.
-func Do(ctx context.Context, transport http.RoundTripper, fetch *protocol.Message, bound int, options ...Option) protocol.Message {
-	answer := protocol.Message{Kind: protocol.KindAnswer, ID: fetch.ID}
+// Outcome is what came of a fetch.
+type Outcome struct {
+	// Answer is for the program: the response with its body decompressed, or an error.
+	Answer message.Answer
+	// Status is ok once a response has begun, even if the answer is an error, since the server has acted.
+	Status     protocol.CallStatus
+	HTTPStatus int
+	// Panic is set if the transport panicked.
+	Panic *message.Panic
+}
+
+// Do sends a fetch through transport. An answer whose size would pass bound is an error marked TooLarge.
+func Do(ctx context.Context, transport http.RoundTripper, fetch message.Call, bound int, options ...Option) Outcome {
 	var s settings
 	for _, option := range options {
 		option(&s)
 	}
-	head, body, err := exchange(ctx, transport, fetch, bound, s)
-	if err != nil {
-		answer.Error = describe(err, bound)
-		return answer
+	var left atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { left.Store(true) }})
+	head, body, err := roundTrip(ctx, transport, fetch, bound, s)
+
+	outcome := Outcome{Answer: message.Answer{ID: fetch.ID, HTTP: head, Value: body}, Status: protocol.CallFailed}
+	switch {
+	case head != nil:
+		outcome.Status, outcome.HTTPStatus = protocol.CallOK, head.Status
+	case left.Load() || ctx.Err() != nil || errors.Is(err, message.ErrOutcomeUnknown):
+		outcome.Status = protocol.CallUnknown
 	}
-	answer.HTTP, answer.Value = head, body
-	return answer
+	if err != nil {
+		outcome.Answer = message.Answer{ID: fetch.ID, Error: describe(err, bound)}
+		outcome.Panic, _ = errors.AsType[*message.Panic](err)
+	}
+	if outcome.Status == protocol.CallUnknown {
+		outcome.Answer.Error.Code = message.CodeOutcomeUnknown
+	}
+	return outcome
 }
 
-func exchange(ctx context.Context, transport http.RoundTripper, fetch *protocol.Message, bound int, s settings) (head *protocol.HTTP, body []byte, err error) {
+// roundTrip returns the head of any response that began, even with an error.
+func roundTrip(ctx context.Context, transport http.RoundTripper, fetch message.Call, bound int, s settings) (head *protocol.HTTP, body []byte, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("the HTTP transport panicked: %v", cause)
+			err = fmt.Errorf("the HTTP transport %w", message.Recovered(cause))
 		}
 	}()
 	request, err := newRequest(ctx, fetch)
@@ -77,9 +101,9 @@ func exchange(ctx context.Context, transport http.RoundTripper, fetch *protocol.
 	}
 
 	head = responseHead(response)
-	headSize := (&protocol.Message{HTTP: head}).Size()
+	headSize := message.Answer{HTTP: head}.Size()
 	if headSize > bound {
-		return nil, nil, tooLarge("the head of the fetch response", headSize, bound)
+		return head, nil, tooLarge("the head of the fetch response", headSize, bound)
 	}
 	if request.Method == http.MethodHead || response.StatusCode == http.StatusNoContent || response.StatusCode == http.StatusNotModified {
 		return head, nil, nil
@@ -93,14 +117,14 @@ func exchange(ctx context.Context, transport http.RoundTripper, fetch *protocol.
 	}
 	limit := bound - headSize
 	if len(codings) == 0 && response.ContentLength > int64(limit) {
-		return nil, nil, tooLarge("the fetch response", headSize+int(min(response.ContentLength, 1<<62)), bound)
+		return head, nil, tooLarge("the fetch response", headSize+int(min(response.ContentLength, 1<<62)), bound)
 	}
 	body, err = readBody(content, codings, limit, s.beforeLarge)
 	switch {
 	case errors.Is(err, errOverflow):
-		return nil, nil, tooLarge("the fetch response, as far as it was read and decompressed,", bound+1, bound)
+		return head, nil, tooLarge("the fetch response, as far as it was read and decompressed,", bound+1, bound)
 	case err != nil:
-		return nil, nil, fmt.Errorf("reading the response body: %w", err)
+		return head, nil, fmt.Errorf("reading the response body: %w", err)
 	}
 	return head, body, nil
 }
@@ -161,5 +185,5 @@ func describe(err error, bound int) *protocol.CallError {
 		err = located.Err
 	}
 	text := "fetch failed: " + strings.ToValidUTF8(err.Error(), "\uFFFD")
-	return &protocol.CallError{Message: format.Clip(text, min(bound, maxErrorText))}
+	return &protocol.CallError{Message: format.Clip(text, min(bound/2, maxErrorText))}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/paddock/paddock/internal/hop"
+	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -32,12 +33,12 @@ func respond(coding string, body io.Reader) transport {
 	}
 }
 
-func request(method, target string, headers ...string) *protocol.Message {
-	return &protocol.Message{Kind: protocol.KindFetch, ID: 7, HTTP: &protocol.HTTP{Method: method, URL: target, Headers: headers}}
+func request(method, target string, headers ...string) message.Call {
+	return message.Call{ID: 7, HTTP: &protocol.HTTP{Method: method, URL: target, Headers: headers}}
 }
 
-func get(t *testing.T, through transport) protocol.Message {
-	return hop.Do(t.Context(), through, request("GET", "http://service.test/"), bound)
+func get(t *testing.T, through transport) message.Answer {
+	return hop.Do(t.Context(), through, request("GET", "http://service.test/"), bound).Answer
 }
 
 func compress(t *testing.T, coding string, data []byte) []byte {
@@ -80,8 +81,8 @@ func TestRequestAndResponseCross(t *testing.T) {
 			t.Errorf("sent %q\nwant %q", wire.String(), want)
 		}
 		return &http.Response{StatusCode: http.StatusFound, Status: "302 Found", Header: http.Header{"Set-Cookie": {"a", "\xff"}, "Location": {"/next"}}}, nil
-	}), fetch, bound)
-	if answer.Kind != protocol.KindAnswer || answer.ID != 7 || answer.Error != nil || answer.HTTP.Status != http.StatusFound || answer.HTTP.StatusText != "Found" ||
+	}), fetch, bound).Answer
+	if answer.ID != 7 || answer.Error != nil || answer.HTTP.Status != http.StatusFound || answer.HTTP.StatusText != "Found" ||
 		!slices.Equal(answer.HTTP.Headers, []string{"location", "/next", "set-cookie", "a", "set-cookie", "ÿ"}) {
 		t.Errorf("answer %+v, head %+v", answer, answer.HTTP)
 	}
@@ -89,7 +90,7 @@ func TestRequestAndResponseCross(t *testing.T) {
 
 func TestBadRequestsNeverReachTheTransport(t *testing.T) {
 	const target = "http://service.test/"
-	for i, fetch := range []*protocol.Message{
+	for i, fetch := range []message.Call{
 		{}, request("", target), request("GET /", target), request("connect", target), request("TRACE", target),
 		request("GET", "file:///tmp/x"), request("GET", "/relative"), request("GET", "http://:80/"), request("GET", "http://a/\r\n"),
 		request("GET", "http://user:secret@service.test/"), request("GET", "http://user:secret/@service.test/"),
@@ -98,7 +99,7 @@ func TestBadRequestsNeverReachTheTransport(t *testing.T) {
 		answer := hop.Do(t.Context(), transport(func(*http.Request) (*http.Response, error) {
 			t.Errorf("request %d was sent", i)
 			return nil, io.EOF
-		}), fetch, bound)
+		}), fetch, bound).Answer
 		if answer.Error == nil || strings.Contains(answer.Error.Message, "secret") {
 			t.Errorf("request %d: error %v", i, answer.Error)
 		}
@@ -132,7 +133,7 @@ func TestBodiesAreDecompressedUpToTheBound(t *testing.T) {
 		{"identity", nil}, {"utf-8", nil}, {"GZIP", []string{"gzip"}}, {"deflate", []string{"deflate"}}, {"deflate", []string{"bare"}},
 		{"zstd", []string{"zstd"}}, {"deflate, gzip", []string{"deflate", "gzip"}},
 	} {
-		fetch := func(data []byte) protocol.Message {
+		fetch := func(data []byte) message.Answer {
 			for _, layer := range c.layers {
 				data = compress(t, layer, data)
 			}
@@ -175,7 +176,7 @@ func TestCancellingEndsABodyThatIgnoresTheContext(t *testing.T) {
 	}()
 	answer := hop.Do(ctx, transport(func(*http.Request) (*http.Response, error) {
 		return &http.Response{StatusCode: http.StatusOK, Body: body}, nil
-	}), request("GET", "http://service.test/"), bound)
+	}), request("GET", "http://service.test/"), bound).Answer
 	if answer.Error == nil {
 		t.Errorf("got the body %q", answer.Value)
 	}
@@ -191,7 +192,7 @@ func TestOnlyLargeBodiesWaitTheirTurn(t *testing.T) {
 		answer := hop.Do(t.Context(), through, request("GET", "http://service.test/"), 2<<20, hop.BeforeLargeBody(func() error {
 			waits++
 			return nil
-		}))
+		})).Answer
 		if waits != c.waits || len(answer.Value) != c.size {
 			t.Errorf("%v: waited %d times for %d bytes, error %v", c, waits, len(answer.Value), answer.Error)
 		}

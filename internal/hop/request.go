@@ -12,7 +12,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/paddock/paddock/protocol"
+	"github.com/paddock/paddock/internal/message"
 )
 
 // transportHeaders frame or route a request. As on the web, a program's own are
@@ -22,7 +22,7 @@ var transportHeaders = []string{
 	"proxy-authorization", "proxy-connection", "te", "trailer", "transfer-encoding", "upgrade",
 }
 
-func newRequest(ctx context.Context, fetch *protocol.Message) (*http.Request, error) {
+func newRequest(ctx context.Context, fetch message.Call) (*http.Request, error) {
 	head := fetch.HTTP
 	if head == nil {
 		return nil, errors.New("the request has no method or URL")
@@ -138,4 +138,9 @@ func isToken(text string) bool {
 	return text != "" && !strings.ContainsFunc(text, func(r rune) bool {
 		return r <= ' ' || r >= 0x7F || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r)
 	})
+}
+
+// IsSafe reports whether HTTP defines a method as one that changes nothing.
+func IsSafe(method string) bool {
+	return method == http.MethodGet || method == http.MethodHead || method == http.MethodOptions
 }

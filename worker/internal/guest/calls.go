@@ -8,17 +8,18 @@ import (
 	"slices"
 
 	"github.com/paddock/paddock/internal/format"
+	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker/internal/guest/native"
 	"github.com/paddock/paddock/worker/internal/pipe"
 )
 
 func (j *job) callTool(provider, tool, input string) (any, error) {
-	return j.request(protocol.Message{Kind: protocol.KindCall, Provider: provider, Tool: tool, Value: unmarkNumbers(input, j.mark)})
+	return j.request(message.Call{Provider: provider, Tool: tool, Value: unmarkNumbers(input, j.mark)})
 }
 
 func (j *job) fetch(head string, body []byte) (any, error) {
-	m := protocol.Message{Kind: protocol.KindFetch, HTTP: new(protocol.HTTP), Value: body}
+	m := message.Call{HTTP: new(protocol.HTTP), Value: body}
 	if err := json.Unmarshal([]byte(head), m.HTTP); err != nil || j.outbound == protocol.OutboundDisabled {
 		return nil, &native.Error{Name: "TypeError", Message: "the request cannot be sent"}
 	}
@@ -26,7 +27,7 @@ func (j *job) fetch(head string, body []byte) (any, error) {
 }
 
 // request queues a call or fetch. It returns the id, or a string saying why it is too large.
-func (j *job) request(m protocol.Message) (any, error) {
+func (j *job) request(m message.Call) (any, error) {
 	if j.callsMade++; j.callsMade > j.bounds.Calls {
 		fault := protocol.CallLimit.Faultf("the program made more than %d tool calls and fetches; "+
 			"ask for more in each call, or raise --max-calls", j.bounds.Calls)
@@ -37,13 +38,13 @@ func (j *job) request(m protocol.Message) (any, error) {
 	}
 	if size := m.Size(); size > j.bounds.Message {
 		what := "the request"
-		if m.Kind == protocol.KindCall {
+		if m.HTTP == nil {
 			what = fmt.Sprintf("the input of %s.%s", m.Provider, format.Clip(m.Tool, 80))
 		}
 		j.post(m.Record(protocol.CallRefused))
 		return protocol.TooLarge(what, size, j.bounds.Message).Message, nil
 	}
-	if m.Kind == protocol.KindFetch {
+	if m.HTTP != nil {
 		m.Value = bytes.Clone(m.Value) // it is the guest's memory
 	}
 	j.lastCall++
@@ -56,17 +57,17 @@ func (j *job) abort(id int) {
 	if _, open := j.open[id]; !open {
 		return
 	}
-	if i := slices.IndexFunc(j.held, func(m protocol.Message) bool { return m.ID == id }); i >= 0 {
+	if i := slices.IndexFunc(j.held, func(m message.Call) bool { return m.ID == id }); i >= 0 {
 		j.post(j.held[i].Record(protocol.CallNotStarted))
 		j.held = slices.Delete(j.held, i, i+1)
 		delete(j.open, id)
 		return
 	}
-	j.post(protocol.Message{Kind: protocol.KindAbort, ID: id})
+	j.post(message.Abort{ID: id})
 }
 
 // deliver settles a call's promise and runs the code that awaits it.
-func (j *job) deliver(answer *protocol.Message) error {
+func (j *job) deliver(answer message.Answer) error {
 	call, ok := j.closeCall(answer.ID)
 	if !ok {
 		return nil // from an earlier invocation
@@ -103,7 +104,7 @@ func (j *job) log(level, text string) bool {
 	if remaining < 0 {
 		return false
 	}
-	line := func(level, text string) { j.post(protocol.Message{Kind: protocol.KindLog, Level: level, Text: text}) }
+	line := func(level, text string) { j.post(message.Log{Level: level, Text: text}) }
 	if limit := j.bounds.Message - len(level); len(text) > limit {
 		const note = " (truncated)"
 		text = format.Clip(text, limit-len(note)) + note

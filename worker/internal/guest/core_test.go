@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker/internal/guest"
 	"github.com/paddock/paddock/worker/internal/guest/guesttest"
@@ -170,11 +171,11 @@ func TestFaultsSayWhatTheMessageLeavesOut(t *testing.T) {
 
 func TestToolErrorsAndBytes(t *testing.T) {
 	run := func(code string) guesttest.Outcome {
-		return guesttest.RunWith(t, &protocol.Program{Code: code, Providers: []protocol.Provider{{Name: "t"}}}, func(call protocol.Message) protocol.Message {
+		return guesttest.RunWith(t, &protocol.Program{Code: code, Providers: []protocol.Provider{{Name: "t"}}}, func(call message.Call) message.Answer {
 			if call.Tool == "bytes" {
-				return protocol.Message{Binary: true, Value: []byte{0, 255}}
+				return message.Answer{Binary: true, Value: []byte{0, 255}}
 			}
-			return protocol.Message{Error: &protocol.CallError{Message: "denied", Code: "E1", Data: []byte(`{"id":9007199254740993}`)}}
+			return message.Answer{Error: &protocol.CallError{Message: "denied", Code: "E1", Data: []byte(`{"id":9007199254740993}`)}}
 		})
 	}
 	got := run(`try { await t.x() } catch (e) { return [e instanceof Error, e.name, e.code, e.data, e.stack, [...await t.bytes()]] }`)
@@ -193,9 +194,9 @@ func TestProbesMakeNoCall(t *testing.T) {
 			Providers: []protocol.Provider{{Name: "p", Tools: tools}},
 			Code: "const q = await (async () => p)(); JSON.stringify([q]); console.log(q); `${q}`; ({...q});" +
 				"for (const name of Object.keys(q)) await q[name]({}); const {a_b} = q; await Promise.all([1].map(a_b))",
-		}, func(call protocol.Message) protocol.Message {
+		}, func(call message.Call) message.Answer {
 			called = append(called, call.Tool)
-			return protocol.Message{}
+			return message.Answer{}
 		})
 		want := "a_b"
 		if tools != nil {
@@ -217,8 +218,8 @@ func TestProviderIsTheSameBeforeAndAfterItIsListed(t *testing.T) {
 		`JSON.parse = null; Object.prototype.get = Object.prototype.a_b = 1; return Reflect.ownKeys(p)`: `["has","a-b","a_b"]`,
 	} {
 		got := guesttest.RunWith(t, &protocol.Program{Code: code, Providers: []protocol.Provider{{Name: "p", Tools: []string{"has", "a-b"}}}},
-			func(call protocol.Message) protocol.Message {
-				return protocol.Message{Value: []byte(`"` + call.Tool + `"`)}
+			func(call message.Call) message.Answer {
+				return message.Answer{Value: []byte(`"` + call.Tool + `"`)}
 			})
 		if got.Value != want {
 			t.Errorf("%s\ngot %s %v, want %s", code, got.Value, got.Fault, want)

@@ -9,6 +9,7 @@ import (
 	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker/internal/guest/native"
+	"github.com/paddock/paddock/worker/internal/pipe"
 	"github.com/paddock/paddock/worker/internal/source"
 )
 
@@ -32,8 +33,7 @@ func (r *Runtime) thrown(args native.Args) *protocol.Fault {
 	if name == "ReferenceError" {
 		variable = variableIn(message)
 	}
-	// Recursion repeats a frame.
-	stack := strings.TrimPrefix(strings.Join(slices.Compact(strings.Split(args.String(5), "\n    ")), "\n"), "\n")
+	stack := stackOf(args.String(5))
 	var at source.Position
 	if line, column := args.Int(3), args.Int(4); line > 0 {
 		at, _ = r.program.Locate(line, column)
@@ -51,6 +51,23 @@ func (r *Runtime) thrown(args native.Args) *protocol.Fault {
 	fault := programError(name, message, at)
 	fault.Code, fault.Stack = cmp.Or(code, fault.Code), stack
 	return fault
+}
+
+// stackOf turns the frames that js/errors.js joined into a fault's stack. Recursion repeats a frame.
+func stackOf(frames string) string {
+	return strings.TrimPrefix(strings.Join(slices.Compact(strings.Split(frames, "\n    ")), "\n"), "\n")
+}
+
+// reportPosition answers the node's question of where the program is. line and column are in the script.
+func (j *job) reportPosition(line, column int, frames string) {
+	var at source.Position
+	if line > 0 {
+		at, _ = j.program.Locate(line, column)
+	}
+	limit := j.bounds.FaultText()
+	j.write(&pipe.Frame{Position: &pipe.Position{
+		Module: format.Clip(at.Module, limit), Line: at.Line, Column: at.Column, Stack: format.Clip(stackOf(frames), limit),
+	}})
 }
 
 // variableIn returns the name that a ReferenceError of V8's is about, or "".

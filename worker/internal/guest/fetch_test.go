@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/paddock/paddock/internal/hop"
+	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker/internal/guest/guesttest"
 )
@@ -118,8 +119,8 @@ func runFetching(t *testing.T, code string) guesttest.Outcome {
 	t.Helper()
 	const prelude = `const to = (status, to) => "http://a.test/redirect?" + new URLSearchParams(to ? {status, to} : {status}), ` +
 		`post = {method: "POST", body: "b", headers: {authorization: "A", cookie: "C"}}, text = async (...args) => (await fetch(...args)).text();`
-	return guesttest.RunWith(t, &protocol.Program{Code: prelude + code, Outbound: protocol.OutboundCaller}, func(m protocol.Message) protocol.Message {
-		return hop.Do(t.Context(), site{}, &m, protocol.DefaultMaxMessage)
+	return guesttest.RunWith(t, &protocol.Program{Code: prelude + code, Outbound: protocol.OutboundCaller}, func(m message.Call) message.Answer {
+		return hop.Do(t.Context(), site{}, m, protocol.DefaultMaxMessage).Answer
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/internal/format"
+	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker/internal/engine"
 	"github.com/paddock/paddock/worker/internal/guest/native"
@@ -37,7 +38,7 @@ type job struct {
 	body []byte
 
 	found    map[string]int // handles in the result being written
-	result   *protocol.Message
+	result   *message.Result
 	graceEnd time.Time
 }
 
@@ -135,24 +136,28 @@ func (j *job) turn() error {
 	if j.result != nil {
 		deadline = j.graceEnd // timers are dropped once the program has returned
 	}
-	idle := 0
-	if len(j.open) > 0 && (deadline.IsZero() || time.Now().Before(deadline)) {
-		idle = j.framesRead
+	var waits pipe.Frame
+	if deadline.IsZero() {
+		waits.Idle = j.framesRead
+	} else if sleep := time.Until(deadline); sleep > 0 {
+		waits.Idle, waits.Sleep = j.framesRead, sleep
 	}
-	j.flush(idle)
+	j.flush(waits)
 	frame, err := j.conn.Read(deadline)
 	if err != nil {
 		return err
 	}
 	if frame != nil {
 		j.framesRead++
-		for i := range frame.Messages {
-			if err := j.deliver(&frame.Messages[i]); err != nil || j.failed() {
+		if frame.Locate {
+			return j.js.locate.Call()
+		}
+		for _, m := range frame.Messages {
+			answer, _ := m.(message.Answer)
+			if err := j.deliver(answer); err != nil || j.failed() {
 				return err
 			}
 		}
-	} else if idle > 0 {
-		j.write(&pipe.Frame{}) // working again
 	}
 	if j.result == nil && !j.alarm.IsZero() && !time.Now().Before(j.alarm) {
 		j.alarm, j.lastCallAtWake = time.Time{}, j.lastCall
@@ -163,7 +168,8 @@ func (j *job) turn() error {
 
 func (j *job) setAlarm(set bool, ms float64) {
 	const never = float64(1000 * time.Hour / time.Millisecond)
-	if j.alarm = (time.Time{}); set {
+	j.alarm = time.Time{}
+	if set {
 		j.alarm = j.started.Add(time.Duration(min(ms, j.sinceStartMS()+never) * float64(time.Millisecond)))
 	}
 }
@@ -188,7 +194,7 @@ func (j *job) succeed(text string) {
 	if j.result != nil {
 		return
 	}
-	result := protocol.Message{Kind: protocol.KindResult, Value: unmarkNumbers(cmp.Or(text, "null"), j.mark), Handles: j.found}
+	result := message.Result{Value: unmarkNumbers(cmp.Or(text, "null"), j.mark), Handles: j.found}
 	switch size := result.Size(); {
 	case size > j.bounds.Response && j.bounds.Response < j.bounds.Message:
 		j.fail(protocol.PayloadTooLarge.Faultf("the result is %s, over the response limit of %s; return less, or raise --max-response",
@@ -202,7 +208,10 @@ func (j *job) succeed(text string) {
 }
 
 // fail records the job's first fault, which overrides a result.
-func (j *job) fail(fault *protocol.Fault) {
+func (j *job) fail(fault *protocol.Fault) { j.failAfter(0, fault) }
+
+// failAfter is fail for the uncaught error of the call with this id.
+func (j *job) failAfter(call int, fault *protocol.Fault) {
 	if j.failed() {
 		return
 	}
@@ -213,6 +222,6 @@ func (j *job) fail(fault *protocol.Fault) {
 	fault.Name = format.Clip(fault.Name, 128)
 	fault.Module = format.Clip(fault.Module, j.bounds.FaultText())
 	fault.Stack = format.Clip(fault.Stack, j.bounds.FaultText())
-	j.result = &protocol.Message{Kind: protocol.KindResult, Fault: fault}
+	j.result = &message.Result{Fault: fault, FailedCall: call}
 	j.unsentResult = j.result
 }

@@ -88,7 +88,10 @@ func (r *Runtime) callNative(name string, args native.Args) (any, error) {
 		j.succeed(args.String(0))
 		return nil, nil
 	case "fail":
-		j.fail(r.thrown(args))
+		j.failAfter(args.Int(6), r.thrown(args))
+		return nil, nil
+	case "position":
+		j.reportPosition(args.Int(0), args.Int(1), args.String(2))
 		return nil, nil
 	}
 

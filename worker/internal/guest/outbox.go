@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker/internal/pipe"
 )
@@ -19,15 +20,15 @@ type outbox struct {
 	// err is the first failure to write.
 	err error
 
-	posted      []protocol.Message
+	posted      []message.Message
 	postedBytes int
 
 	// open has every unanswered call, including those held.
 	open       map[int]openCall
-	held       []protocol.Message
+	held       []message.Call
 	creditUsed int
 
-	unsentResult *protocol.Message
+	unsentResult *message.Result
 }
 
 type openCall struct {
@@ -37,10 +38,11 @@ type openCall struct {
 }
 
 // queueCall holds a call until the end of the turn, or until a batch has gathered.
-func (o *outbox) queueCall(m protocol.Message) {
-	o.open[m.ID] = openCall{isTool: m.Kind == protocol.KindCall}
-	if o.held = append(o.held, m); len(o.held) == callBatch {
-		o.flush(0)
+func (o *outbox) queueCall(m message.Call) {
+	o.open[m.ID] = openCall{isTool: m.HTTP == nil}
+	o.held = append(o.held, m)
+	if len(o.held) == callBatch {
+		o.flush(pipe.Frame{})
 	}
 }
 
@@ -52,8 +54,8 @@ func (o *outbox) closeCall(id int) (openCall, bool) {
 }
 
 // post adds a message to the next frame.
-func (o *outbox) post(m protocol.Message) {
-	size := m.Size()
+func (o *outbox) post(m message.Message) {
+	size := new(m.Envelope()).Size()
 	if len(o.posted) == protocol.MaxBatch || len(o.posted) > 0 && o.postedBytes+size > frameTarget {
 		o.writePosted(pipe.Frame{})
 	}
@@ -61,8 +63,8 @@ func (o *outbox) post(m protocol.Message) {
 	o.postedBytes += size
 }
 
-// flush sends the calls that the credit allows.
-func (o *outbox) flush(idle int) {
+// flush sends the calls that the credit allows, in a frame that may also say that the program waits.
+func (o *outbox) flush(last pipe.Frame) {
 	for len(o.held) > 0 {
 		m := o.held[0]
 		size := m.Size()
@@ -70,13 +72,13 @@ func (o *outbox) flush(idle int) {
 			break
 		}
 		o.creditUsed += size
-		o.open[m.ID] = openCall{isTool: m.Kind == protocol.KindCall, size: size}
-		o.held[0], o.held = protocol.Message{}, o.held[1:]
+		o.open[m.ID] = openCall{isTool: m.HTTP == nil, size: size}
+		o.held[0], o.held = message.Call{}, o.held[1:]
 		o.post(m)
 	}
 	o.postResult()
-	if len(o.posted) > 0 || idle > 0 {
-		o.writePosted(pipe.Frame{Idle: idle})
+	if len(o.posted) > 0 || last.Idle > 0 {
+		o.writePosted(last)
 	}
 }
 

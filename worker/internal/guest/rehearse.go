@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker/internal/pipe"
 )
@@ -42,9 +43,16 @@ type standIn struct{ toGuest bytes.Buffer }
 func (s *standIn) pass(frame *pipe.Frame) { s.toGuest.Write(pipe.Append(nil, frame)) }
 
 func (s *standIn) Write(frame *pipe.Frame) error {
-	if s.pass(frame); frame.Done {
-		s.toGuest.Reset()
+	var answers []message.Message
+	for _, m := range frame.Messages {
+		if call, ok := m.(message.Call); ok {
+			answers = append(answers, message.Answer{ID: call.ID, Value: call.Value})
+		}
 	}
+	if len(answers) > 0 {
+		s.pass(&pipe.Frame{Messages: answers})
+	}
+	pipe.Append(nil, frame) // encoding is among the paths to warm
 	return nil
 }
 

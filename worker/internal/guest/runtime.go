@@ -23,7 +23,7 @@ type Runtime struct {
 	core    *engine.Script
 	// callback is the function through which JavaScript calls Go.
 	callback engine.Value
-	js       struct{ start, invoke, endJob, fireTimer, resolveCall, rejectCall engine.Function }
+	js       struct{ start, invoke, endJob, fireTimer, resolveCall, rejectCall, locate engine.Function }
 	// mark starts a string that stands for a number: see js/values.js.
 	mark string
 	// library holds the natives behind the web APIs, once one has been called.
@@ -70,7 +70,7 @@ func (r *Runtime) boot(cache []byte) error {
 	}
 	for name, fn := range map[string]*engine.Function{
 		"start": &r.js.start, "invoke": &r.js.invoke, "endJob": &r.js.endJob,
-		"fireTimer": &r.js.fireTimer, "resolveCall": &r.js.resolveCall, "rejectCall": &r.js.rejectCall,
+		"fireTimer": &r.js.fireTimer, "resolveCall": &r.js.resolveCall, "rejectCall": &r.js.rejectCall, "locate": &r.js.locate,
 	} {
 		if *fn, err = function(exports.Get(name)); err != nil {
 			return err

@@ -6,17 +6,20 @@ package pipe
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"syscall"
 	"time"
 
+	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/protocol"
 )
 
 const (
 	// Version changes with every change to the frames, since a node may be given a separate binary for its children.
-	Version = 1
+	Version = 2
 	// Credit bounds the bytes of calls that a child has sent and not had answered.
 	// One call is allowed whatever its size.
 	Credit = 16 << 20
@@ -28,7 +31,7 @@ const (
 	maxFaultText = 16 << 10
 )
 
-// Frame is one write in either direction. It has Setup, Ready or Job, or else the other fields.
+// Frame is one write in either direction. It has one of the fields up to Position, or else those after it.
 type Frame struct {
 	// Setup, from the node, is its first frame.
 	Setup *Setup
@@ -36,15 +39,32 @@ type Frame struct {
 	Ready *Ready
 	// Job, from the node, starts a run or an invocation.
 	Job *Job
+	// Locate, from the node, asks where the program is, and Position is the child's answer.
+	// A child that is running JavaScript reads nothing, so it is also sent [LocateSignal].
+	Locate   bool
+	Position *Position
 
 	// Messages are answers from the node; from the child they are calls, fetches,
 	// aborts, records, logs and results. A result stands unless a fault follows it.
-	Messages []protocol.Message
+	Messages []message.Message
 	// Idle, from the child, says that it waits, having read this many of the
 	// job's frames. Zero means that it is working.
 	Idle int
+	// Sleep, with Idle, is how long until a timer ends the wait. Zero means that none will.
+	Sleep time.Duration
 	// Done, from the child, ends the job.
 	Done bool
+}
+
+// LocateSignal interrupts a program so that its child can answer [Frame.Locate].
+const LocateSignal = syscall.SIGUSR1
+
+// Position is a place in a program, as in [protocol.Fault].
+type Position struct {
+	Module string `msgpack:"module,omitempty"`
+	Line   int    `msgpack:"line"`
+	Column int    `msgpack:"column"`
+	Stack  string `msgpack:"stack,omitempty"`
 }
 
 // Setup is what a child needs before it makes its first isolate.
@@ -88,36 +108,40 @@ func (b Bounds) FaultText() int { return min(maxFaultText, b.Message/4) }
 // LogCost is what one console line spends of [Bounds.Console]. The floor bounds the number of lines.
 func LogCost(text string) int { return max(len(text), 16) }
 
-// A header is the body's length and Idle, each as four big-endian bytes, and then the flags.
+// A header is the body's length and Idle, each as four big-endian bytes, then the flags, and Sleep as eight bytes.
 const (
-	headerSize = 9
+	headerSize = 17
 	flagDone   = 1
 	// flagControl says that the body is a control rather than a [protocol.Packet].
 	flagControl = 2
 )
 
 type control struct {
-	Setup *Setup `msgpack:"setup,omitempty"`
-	Ready *Ready `msgpack:"ready,omitempty"`
-	Job   *Job   `msgpack:"job,omitempty"`
+	Setup    *Setup    `msgpack:"setup,omitempty"`
+	Ready    *Ready    `msgpack:"ready,omitempty"`
+	Job      *Job      `msgpack:"job,omitempty"`
+	Locate   bool      `msgpack:"locate,omitempty"`
+	Position *Position `msgpack:"position,omitempty"`
 }
 
 // Append adds the encoded frame to dst.
 func Append(dst []byte, frame *Frame) []byte {
-	size := 256
-	for i := range frame.Messages {
-		size += frame.Messages[i].Size() + 64
+	size, envelopes := 256, make([]protocol.Message, len(frame.Messages))
+	for i, m := range frame.Messages {
+		envelopes[i] = m.Envelope()
+		size += envelopes[i].Size() + 64
 	}
 	start := len(dst)
 	dst = append(slices.Grow(dst, size), make([]byte, headerSize)...)
-	if c := (control{frame.Setup, frame.Ready, frame.Job}); c != (control{}) {
+	if c := (control{frame.Setup, frame.Ready, frame.Job, frame.Locate, frame.Position}); c != (control{}) {
 		dst = protocol.Encode(dst, new(c))
 		dst[start+8] = flagControl
 	} else {
-		dst = protocol.Encode(dst, &protocol.Packet{Messages: frame.Messages})
+		dst = protocol.Encode(dst, &protocol.Packet{Messages: envelopes})
 	}
 	binary.BigEndian.PutUint32(dst[start:], uint32(len(dst)-start-headerSize))
 	binary.BigEndian.PutUint32(dst[start+4:], uint32(frame.Idle))
+	binary.BigEndian.PutUint64(dst[start+9:], uint64(frame.Sleep))
 	if frame.Done {
 		dst[start+8] |= flagDone
 	}
@@ -141,9 +165,22 @@ func Read(r io.Reader, limit int) (*Frame, error) {
 	if header[8]&flagControl != 0 {
 		var c control
 		err := protocol.Decode(body, &c)
-		return &Frame{Setup: c.Setup, Ready: c.Ready, Job: c.Job}, err
+		return &Frame{Setup: c.Setup, Ready: c.Ready, Job: c.Job, Locate: c.Locate, Position: c.Position}, err
 	}
 	var packet protocol.Packet
-	err := protocol.Decode(body, &packet)
-	return &Frame{Messages: packet.Messages, Idle: int(binary.BigEndian.Uint32(header[4:])), Done: header[8]&flagDone != 0}, err
+	if err := protocol.Decode(body, &packet); err != nil {
+		return nil, err
+	}
+	frame := &Frame{
+		Idle: int(binary.BigEndian.Uint32(header[4:])), Sleep: time.Duration(binary.BigEndian.Uint64(header[9:])), Done: header[8]&flagDone != 0,
+		Messages: slices.Grow([]message.Message(nil), len(packet.Messages)),
+	}
+	for i := range packet.Messages {
+		m := message.Open(&packet.Messages[i])
+		if m == nil {
+			return nil, errors.New("a message of unknown kind")
+		}
+		frame.Messages = append(frame.Messages, m)
+	}
+	return frame, nil
 }

@@ -3,17 +3,20 @@ package pipe_test
 import (
 	"bytes"
 	"reflect"
+	"slices"
 	"testing"
+	"time"
 
+	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker/internal/pipe"
 )
 
 var frames = []*pipe.Frame{
-	{},
+	{}, {Locate: true}, {Position: &pipe.Position{Module: "m", Line: 1, Column: 2, Stack: "s"}},
 	{Ready: &pipe.Ready{Version: pipe.Version, Engine: "e", Missing: []string{"m"}, Error: "x"}},
 	{Job: &pipe.Job{Program: &protocol.Program{Code: "1"}, Handle: 1, Args: []byte("[]"), Bounds: pipe.Bounds{Message: 1, Response: 2, Console: 3, Calls: 4, Handles: 5}}},
-	{Messages: []protocol.Message{{Kind: protocol.KindResult, Value: []byte("1")}}, Idle: 2, Done: true},
+	{Messages: []message.Message{message.Result{Value: []byte("1")}}, Idle: 2, Sleep: time.Hour, Done: true},
 }
 
 func TestFramesSurviveThePipe(t *testing.T) {
@@ -33,13 +36,13 @@ func FuzzRead(f *testing.F) {
 	for _, frame := range frames {
 		f.Add(pipe.Append(nil, frame))
 	}
-	f.Add([]byte{0xff, 0xff, 0xff, 0xff, 0, 0, 0, 0, 0})
-	f.Add([]byte{0, 0, 0, 5, 0, 0, 0, 0, 0, 0xdf, 0xff, 0xff, 0xff, 0xff})
+	f.Add(append([]byte{0xff, 0xff, 0xff, 0xff}, make([]byte, 13)...))
+	f.Add(slices.Concat([]byte{0, 0, 0, 5}, make([]byte, 13), []byte{0xdf, 0xff, 0xff, 0xff, 0xff}))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		const limit = 1 << 10
 		reader := bytes.NewReader(data)
 		frame, err := pipe.Read(reader, limit)
-		if read := len(data) - reader.Len(); read > limit+9 {
+		if read := len(data) - reader.Len(); read > limit+17 {
 			t.Errorf("read %d bytes", read)
 		}
 		if err == nil {

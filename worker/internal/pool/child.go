@@ -23,6 +23,8 @@ type Child struct {
 	runs int
 	// greeted says that its greeting has been read, and no job has followed.
 	greeted bool
+	// proven says that it has once been ready. The pool's lock guards it.
+	proven bool
 	// baseline is its private resident memory when it first became ready.
 	baseline   atomic.Int64
 	lastGrowth atomic.Int64
@@ -38,13 +40,13 @@ type Child struct {
 
 	stdin   *os.File
 	writeMu sync.Mutex
-	// unwritten is what the pipe had no room for. A goroutine is writing it whenever backlog is not zero.
+	// unwritten is what the pipe had no space for. A goroutine is writing it whenever backlog is not zero.
 	unwritten [][]byte
 	backlog   atomic.Int64
 }
 
-// spawn starts a child. The kernel kills it when the calling thread ends.
-func spawn(path string, settings pipe.Settings, maxFrame int, onExit func(*Child)) (*Child, error) {
+// spawn starts a child. The kernel kills it when the calling thread ends. onGreeting is given its first frame.
+func spawn(path string, settings pipe.Settings, maxFrame int, onGreeting func(*Child, *pipe.Frame), onExit func(*Child)) (*Child, error) {
 	var ours, theirs [3]*os.File
 	defer closeAll(theirs[:])
 	for i := range ours {
@@ -62,7 +64,7 @@ func spawn(path string, settings pipe.Settings, maxFrame int, onExit func(*Child
 		closeAll(ours[:])
 		return nil, err
 	}
-	// Standard error is read only after the child's death, so it must never wait for room.
+	// Standard error is read only after the child's death, so it must never wait for space.
 	_ = syscall.SetNonblock(int(theirs[2].Fd()), true)
 
 	c := &Child{
@@ -70,7 +72,7 @@ func spawn(path string, settings pipe.Settings, maxFrame int, onExit func(*Child
 		started: make(chan struct{}), frames: make(chan *pipe.Frame, 1), discarded: make(chan struct{}), exited: make(chan struct{}),
 	}
 	go func() {
-		violation := c.readFrames(ours[1], maxFrame)
+		violation := c.readFrames(ours[1], maxFrame, onGreeting)
 		c.reap(ours[2], violation)
 		closeAll(ours[:])
 		close(c.frames)
@@ -89,19 +91,20 @@ func closeAll(files []*os.File) {
 }
 
 // readFrames returns nil when the pipe closes, and an error if the child writes nonsense.
-func (c *Child) readFrames(stdout *os.File, maxFrame int) error {
+func (c *Child) readFrames(stdout *os.File, maxFrame int, onGreeting func(*Child, *pipe.Frame)) error {
 	reader := bufio.NewReaderSize(stdout, 8<<10)
 	_, _ = reader.Peek(1) // the first read meets any error again
 	close(c.started)
-	for {
+	for first := true; ; first = false {
 		frame, err := pipe.Read(reader, maxFrame)
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		if frame.Ready != nil && c.baseline.Load() == 0 {
+		if first {
 			c.baseline.Store(privateResident(c.pid))
+			onGreeting(c, frame)
 		}
 		select {
 		case c.frames <- frame:
@@ -121,6 +124,21 @@ func (c *Child) Exited() <-chan struct{} { return c.exited }
 func (c *Child) Death() Death {
 	<-c.exited
 	return c.death
+}
+
+// Start gives the child a job.
+func (c *Child) Start(job *pipe.Job) {
+	if job.Program != nil {
+		c.runs++
+	}
+	c.greeted = false
+	c.Send(&pipe.Frame{Job: job})
+}
+
+// AskPosition asks where the program is, whether it is waiting or running. The child may not answer.
+func (c *Child) AskPosition() {
+	c.Send(&pipe.Frame{Locate: true})
+	_ = c.process.Signal(pipe.LocateSignal)
 }
 
 // Send queues a frame for the child.
@@ -201,6 +219,15 @@ func (c *Child) Discard() {
 		c.Kill()
 		close(c.discarded)
 	})
+}
+
+func (c *Child) isDiscarded() bool {
+	select {
+	case <-c.discarded:
+		return true
+	default:
+		return false
+	}
 }
 
 // greeting checks the frame that says that the child is ready.

@@ -2,6 +2,7 @@
 package pool
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,6 +61,7 @@ type Pool struct {
 	codeCache   []byte
 	refillArmed bool
 	closed      bool
+	health      health
 }
 
 // Start starts a pool. It waits for the first child, and returns its greeting.
@@ -76,6 +78,7 @@ func Start(cfg Config) (*Pool, *pipe.Ready, error) {
 	p := &Pool{
 		cfg: cfg, cores: runtime.GOMAXPROCS(0), orders: make(chan order),
 		wake: make(chan struct{}, 1), closing: make(chan struct{}), all: map[*Child]struct{}{},
+		health: health{changed: make(chan struct{}, 1)},
 	}
 	p.refill = time.AfterFunc(time.Hour, p.topUp)
 	p.running.Go(p.spawnLoop)
@@ -87,11 +90,11 @@ func Start(cfg Config) (*Pool, *pipe.Ready, error) {
 	}
 	if err != nil {
 		p.Close()
-		return nil, nil, err
+		return nil, nil, cmp.Or(p.Err(), err)
 	}
 	// This child has seen no program, so what it says can be trusted.
 	p.mu.Lock()
-	p.codeCache, c.greeted = ready.CodeCache, true
+	p.codeCache = ready.CodeCache
 	p.mu.Unlock()
 	p.Return(c)
 	p.topUp()
@@ -130,7 +133,6 @@ func (p *Pool) Take(memory int64) *Child {
 	if _, err := await(context.Background(), c); err != nil {
 		return nil
 	}
-	c.runs++
 	return c
 }
 
@@ -143,7 +145,6 @@ func (p *Pool) Await(ctx context.Context, memory int64) (c *Child, err error) {
 			}
 		}
 		if _, err = await(ctx, c); err == nil {
-			c.runs++
 			return c, nil
 		}
 		if ctx.Err() != nil || errors.Is(err, errSlowStart) {
@@ -175,6 +176,7 @@ func (p *Pool) takeSpare(memory int64, onlyReady bool) *Child {
 	}
 	c := p.spares[i]
 	p.spares = slices.Delete(p.spares, i, i+1)
+	p.sparesChanged()
 	return c
 }
 
@@ -194,7 +196,7 @@ func await(ctx context.Context, c *Child) (ready *pipe.Ready, err error) {
 			err = ctx.Err()
 		}
 	}
-	c.greeted = false
+	c.greeted = err == nil
 	select {
 	case <-c.exited:
 		if err == nil {
@@ -208,15 +210,16 @@ func await(ctx context.Context, c *Child) (ready *pipe.Ready, err error) {
 	return ready, err
 }
 
-// Return takes back a child whose job ended in good order. It is reused unless
+// Return takes back a child that is unused, or whose job ended in good order. It is reused unless
 // it has had its runs, has grown, or is not needed.
 func (p *Pool) Return(c *Child) {
 	// What an earlier run left mapped counts against the next run's limit.
-	reusable := c.runs < p.cfg.Settings.Runs && c.peakGrowth() <= min(c.memory/4, 32<<20)
+	reusable := c.runs == 0 || c.runs < p.cfg.Settings.Runs && c.peakGrowth() <= min(c.memory/4, 32<<20)
 	p.mu.Lock()
 	wanted := !p.closed && len(p.spares) < p.cfg.MaxIdle && (c.memory == p.cfg.Settings.Memory || c.memory == p.otherMemory)
 	if reusable && wanted {
 		p.spares = append(p.spares, c)
+		p.sparesChanged()
 	}
 	p.mu.Unlock()
 	switch {

@@ -41,7 +41,7 @@ func (p *Pool) spawnLoop() {
 		case o := <-p.orders:
 			fill(o)
 		case <-p.wake:
-			// One at a time, so that orders get their turn. After a failure, the next job tries again and reports it.
+			// One at a time, so that orders get their turn.
 			if memory := p.lacking(); memory > 0 {
 				if _, err := p.spawn(memory, true); err == nil {
 					p.topUp()
@@ -60,13 +60,17 @@ func (p *Pool) spawn(memory int64, spare bool) (*Child, error) {
 	settings.Memory = memory
 	registered := make(chan struct{})
 	defer close(registered)
-	c, err := spawn(p.cfg.Path, settings, p.cfg.MaxFrame, func(c *Child) {
+	c, err := spawn(p.cfg.Path, settings, p.cfg.MaxFrame, p.onGreeting, func(c *Child) {
 		<-registered
 		p.forget(c)
 	})
 	if err != nil {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.failed(err)
 		return nil, err
 	}
+	go p.watchStart(c)
 	p.starting = append(p.starting, c.started)
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -110,8 +114,13 @@ func (p *Pool) forget(c *Child) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	delete(p.all, c)
+	if !c.proven && !c.isDiscarded() {
+		_, err := c.greeting(nil)
+		p.failed(err)
+	}
 	if i := slices.Index(p.spares, c); i >= 0 {
 		p.spares = slices.Delete(p.spares, i, i+1)
+		p.sparesChanged()
 		p.armRefill(respawnDelay)
 	}
 }
@@ -135,7 +144,15 @@ func (p *Pool) lacking() int64 {
 	defer p.mu.Unlock()
 	p.refillArmed = false
 	switch {
-	case p.closed || p.cfg.Spares == 0:
+	case p.closed:
+		return 0
+	case p.health.failure != nil:
+		// One child at a time finds out whether they start again.
+		if slices.ContainsFunc(p.spares, func(c *Child) bool { return !c.proven }) || len(p.spares) >= max(p.cfg.Spares, 1) {
+			return 0
+		}
+		return p.cfg.Settings.Memory
+	case p.cfg.Spares == 0:
 		return 0
 	case p.count(p.cfg.Settings.Memory) < p.cfg.Spares:
 		return p.cfg.Settings.Memory

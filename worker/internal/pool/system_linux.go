@@ -61,3 +61,18 @@ func (c *Child) CPU() time.Duration {
 	}
 	return time.Duration(now.Nano())
 }
+
+// Runnable reports whether some thread of the child is running, or waits for a core or for the disk.
+func (c *Child) Runnable() bool {
+	threads, _ := os.ReadDir("/proc/" + strconv.Itoa(c.pid) + "/task") // a dead process has none
+	for _, thread := range threads {
+		var buffer [128]byte
+		stat := readProc(c.pid, "task/"+thread.Name()+"/stat", buffer[:])
+		// The state follows the thread's name, which is in parentheses.
+		state := stat[bytes.LastIndexByte(stat, ')')+1:]
+		if bytes.HasPrefix(state, []byte(" R")) || bytes.HasPrefix(state, []byte(" D")) {
+			return true
+		}
+	}
+	return false
+}

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker/internal/guest"
 	"github.com/paddock/paddock/worker/internal/pipe"
@@ -25,11 +26,11 @@ type Outcome struct {
 func Run(t testing.TB, code string) Outcome {
 	t.Helper()
 	program := &protocol.Program{Code: code, Providers: []protocol.Provider{{Name: "t", Tools: []string{"echo"}}}}
-	return RunWith(t, program, func(call protocol.Message) protocol.Message { return protocol.Message{Value: call.Value} })
+	return RunWith(t, program, func(call message.Call) message.Answer { return message.Answer{Value: call.Value} })
 }
 
 // RunWith runs a program whose calls and fetches are answered by a function.
-func RunWith(t testing.TB, program *protocol.Program, answer func(protocol.Message) protocol.Message) Outcome {
+func RunWith(t testing.TB, program *protocol.Program, answer func(message.Call) message.Answer) Outcome {
 	t.Helper()
 	rt, err := guest.New(nil)
 	if err != nil {
@@ -46,22 +47,22 @@ func RunWith(t testing.TB, program *protocol.Program, answer func(protocol.Messa
 
 // node stands at the other end of the pipe.
 type node struct {
-	answer  func(protocol.Message) protocol.Message
-	answers []protocol.Message
+	answer  func(message.Call) message.Answer
+	answers []message.Message
 	outcome Outcome
 }
 
 func (n *node) Write(frame *pipe.Frame) error {
 	for _, m := range frame.Messages {
-		switch m.Kind {
-		case protocol.KindCall, protocol.KindFetch:
+		switch m := m.(type) {
+		case message.Call:
 			answer := n.answer(m)
-			answer.Kind, answer.ID = protocol.KindAnswer, m.ID
+			answer.ID = m.ID
 			n.answers = append(n.answers, answer)
-		case protocol.KindLog:
+		case message.Log:
 			n.outcome.Logs = append(n.outcome.Logs, m.Text)
 			n.outcome.Levels = append(n.outcome.Levels, m.Level)
-		case protocol.KindResult:
+		case message.Result:
 			n.outcome.Value, n.outcome.Fault = string(m.Value), m.Fault
 		}
 	}

@@ -1,7 +1,7 @@
 // Tool calls and fetches that wait for their answers.
 
 const { native } = require("./host.js");
-const { setField, withFaultCode } = require("./errors.js");
+const { fromCall, setField, withFaultCode } = require("./errors.js");
 const { decode, encode } = require("./values.js");
 
 const { Error, Promise, RangeError, TypeError } = globalThis;
@@ -105,6 +105,7 @@ exports.rejectCall = (id, isTool, message, code, data, tooLarge) => {
   const call = take(id);
   if (!call) return;
   const { error } = call;
+  fromCall(error, id);
   if (isTool) setField(error, "name", "ToolError");
   setField(error, "message", message);
   if (code !== "") setField(error, "code", code, true);
@@ -114,6 +115,12 @@ exports.rejectCall = (id, isTool, message, code, data, tooLarge) => {
   } catch (unreadable) {
     call.reject(unreadable);
   }
+};
+
+/** @returns {Error | undefined} one made by the call that has waited longest */
+exports.oldestCall = () => {
+  for (const id in pending) return pending[id]?.error;
+  return undefined;
 };
 
 /** Forgets the calls of a job that has ended. They never settle. */

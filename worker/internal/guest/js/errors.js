@@ -22,6 +22,8 @@ const weakSet = uncurry(WeakMap.prototype.set);
 const traces = new WeakMap();
 /** @type {WeakMap<object, string>} the fault that an error becomes if nothing catches it */
 const faultCodes = new WeakMap();
+/** @type {WeakMap<object, number>} the id of the call that failed with an error */
+const failedCalls = new WeakMap();
 
 /**
  * @param {object} error
@@ -81,6 +83,33 @@ exports.withFaultCode = (error, code) => {
   return error;
 };
 
+/** @type {(error: Error, id: number) => void} */
+exports.fromCall = (error, id) => void weakSet(failedCalls, error, id);
+
+/**
+ * The id of the call whose failure an error is, or has among its first few causes.
+ * @param {any} error
+ * @returns {number | undefined}
+ */
+function failedCall(error) {
+  for (let depth = 0; depth < 8 && isPrototypeOf(Error.prototype, error); depth++) {
+    const id = weakGet(failedCalls, error);
+    if (id !== undefined) return id;
+    error = exports.ownValue(error, "cause");
+  }
+  return undefined;
+}
+
+/**
+ * Tells the node where an error was made, as the place where the program waits.
+ * @param {Error} [error]
+ */
+exports.reportPosition = (error) => {
+  void error?.stack; // V8 formats a stack when it is first read
+  const trace = weakGet(traces, error);
+  native("position", trace?.line, trace?.column, trace?.frames);
+};
+
 /**
  * Fails the run with whatever was thrown. Reading it may run the program's
  * getters, which may throw in turn.
@@ -88,11 +117,13 @@ exports.withFaultCode = (error, code) => {
  */
 exports.report = (thrown) => {
   let origin = thrown;
+  let call;
   let name = "";
   let message = "the program threw a value that cannot be shown";
   try {
     if (isPrototypeOf(Error.prototype, thrown)) {
       void thrown.stack; // V8 formats a stack when it is first read
+      call = failedCall(thrown);
       name = String(thrown.name);
       const given = thrown.message;
       message = typeof given === "string" ? given : require("./inspect.js").inspect(given);
@@ -106,5 +137,5 @@ exports.report = (thrown) => {
     // Keep what was read so far.
   }
   const trace = weakGet(traces, origin);
-  native("fail", weakGet(faultCodes, thrown), name, message, trace?.line, trace?.column, trace?.frames);
+  native("fail", weakGet(faultCodes, thrown), name, message, trace?.line, trace?.column, trace?.frames, call);
 };

@@ -1,9 +1,9 @@
 // The entry points that Go calls: start a program, invoke a handle, end a job.
 
 const { native, uncurry } = require("./host.js");
-const { report } = require("./errors.js");
+const { report, reportPosition } = require("./errors.js");
 const { decode, encode } = require("./values.js");
-const { dropCalls, rejectCall, resolveCall } = require("./calls.js");
+const { dropCalls, oldestCall, rejectCall, resolveCall } = require("./calls.js");
 const { defineProvider } = require("./providers.js");
 
 const { Map, Promise } = globalThis;
@@ -26,7 +26,7 @@ const handles = setPrototypeOf([], null);
 const handleIDs = new Map();
 
 /** Set by timers.js when it loads. */
-const timers = { fire() {}, drop() {} };
+const timers = { fire() {}, drop() {}, origin: /** @returns {Error | undefined} */ () => undefined };
 
 let retain = false;
 /** Counts jobs, so that an invocation that has ended cannot finish a later one. */
@@ -101,6 +101,7 @@ exports.endJob = () => {
 };
 
 exports.fireTimer = () => timers.fire();
+exports.locate = () => reportPosition(oldestCall() ?? timers.origin());
 exports.fail = report;
 exports.currentJob = () => currentJob;
 exports.timers = timers;

@@ -12,12 +12,14 @@ const run = require("./run.js");
  * @property {number | undefined} interval
  * @property {Function} callback
  * @property {unknown[]} args
+ * @property {Error | undefined} origin made when the timer was set, so that a time-out can point there
  */
 
 /** @type {Timer[]} a binary heap, earliest first */
 const heap = [];
 /** @type {Map<number, Timer>} */
 const byID = new Map();
+const maxOrigins = 64;
 let lastID = 0;
 let lastOrder = 0;
 
@@ -65,7 +67,9 @@ function schedule(timer, delay, index) {
 function add(callback, delay, args, repeat) {
   if (typeof callback !== "function") throw new TypeError(`a timer's callback must be a function, and this is ${typeof callback}`);
   const ms = Number(delay) > 0 ? Number(delay) : 0;
-  const timer = { id: ++lastID, due: 0, order: 0, index: 0, interval: repeat ? Math.max(ms, 1) : undefined, callback, args };
+  // A stack is costly, so a crowd of timers has only a few.
+  const origin = ms > 0 && heap.length < maxOrigins ? new Error() : undefined;
+  const timer = { id: ++lastID, due: 0, order: 0, index: 0, interval: repeat ? Math.max(ms, 1) : undefined, callback, args, origin };
   byID.set(timer.id, timer);
   schedule(timer, timer.interval ?? ms, heap.length);
   if (timer.index === 0) setAlarm();
@@ -98,6 +102,8 @@ run.timers.fire = () => {
     run.fail(thrown);
   }
 };
+
+run.timers.origin = () => heap.find((timer) => timer.origin !== undefined)?.origin;
 
 run.timers.drop = () => {
   heap.length = 0;

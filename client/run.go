@@ -1,0 +1,93 @@
+package client
+
+import (
+	"context"
+	"crypto/rand"
+	"strings"
+	"time"
+
+	"github.com/paddock/paddock/client/internal/host"
+	"github.com/paddock/paddock/protocol"
+)
+
+// newRunID returns an id that no other run has, and that cannot be taken for an execution id, which is secret.
+func newRunID() string { return "run_" + strings.ToLower(rand.Text()) }
+
+// run takes a run or an invocation to its outcome. The result is never nil.
+func (c *Client) run(ctx context.Context, request *protocol.Request, p *performer, onEvent func(Event)) (*Result, error) {
+	p.client, p.runID = c, request.RunID
+	ctx, span := c.telemetry.startRequest(ctx, request)
+	var result *Result
+	var fault *protocol.Fault
+	if onEvent == nil {
+		result, fault = c.serve(ctx, request, p, nil)
+	} else {
+		// OnEvent stays on the caller's goroutine, where its panics belong, so the job moves to another.
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		events, done := host.NewEvents(), make(chan struct{})
+		go func() {
+			defer close(done)
+			result, fault = c.serve(ctx, request, p, events)
+		}()
+		events.Deliver(done, func(event host.Event) { onEvent(newEvent(request.RunID, event)) })
+	}
+	c.telemetry.countCalls(ctx, p.tools, result.Calls)
+	endRequest(span, fault)
+	return result, asError(fault)
+}
+
+// serve finds a node for the request, and performs the job's calls until it ends.
+func (c *Client) serve(ctx context.Context, request *protocol.Request, p *performer, events *host.Events) (*Result, *protocol.Fault) {
+	result := &Result{RunID: request.RunID}
+	box, fault := c.conn.openMailbox()
+	if fault != nil {
+		return result, fault
+	}
+	defer c.conn.closeMailbox(box)
+	winner, fault := c.conn.offer(ctx, box, request, traceHeader(ctx))
+	if fault != nil {
+		return result, fault
+	}
+
+	p.bound = c.conn.bound()
+	j := &job{
+		conn: c.conn, mailbox: box, attempt: winner.attempt, link: protocol.NewLink(p.bound, time.Now()),
+		host: host.New(ctx, p.perform, events), onStarted: p.start,
+	}
+	end := j.follow(ctx, winner.packet)
+	result.Value, result.ExecutionID, result.Handles = end.Value, end.ExecutionID, end.Handles
+	logs, entries := j.host.Close()
+	for _, line := range logs {
+		result.Logs = append(result.Logs, Log(line))
+	}
+	for _, entry := range entries {
+		result.Calls = append(result.Calls, newCall(entry))
+	}
+	return result, end.Fault
+}
+
+func newEvent(runID string, event host.Event) Event {
+	switch {
+	case event.Started != nil:
+		return Event{RunID: runID, CallStarted: new(newCall(*event.Started))}
+	case event.Ended != nil:
+		return Event{RunID: runID, CallEnded: new(newCall(*event.Ended))}
+	}
+	return Event{RunID: runID, Log: (*Log)(event.Log)}
+}
+
+func newCall(e host.Entry) Call {
+	return Call{
+		Number: e.Number, Provider: e.Provider, Tool: e.Tool, Input: e.Input, Status: e.Status, HTTPStatus: e.HTTPStatus,
+		Duration: e.Elapsed, Error: e.Error, ErrorCode: e.ErrorCode, Panic: (*PanicError)(e.Panic),
+	}
+}
+
+// asError keeps a nil fault from becoming an error that is not nil.
+func asError(fault *protocol.Fault) error {
+	if fault == nil {
+		return nil
+	}
+	return fault
+}

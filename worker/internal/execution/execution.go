@@ -1,0 +1,304 @@
+// Package execution owns one child process, from its first program to its death.
+// A plain run is an execution of one step. A retained execution takes further
+// steps, one at a time, until it is closed.
+//
+// The package knows nothing of NATS. It treats all that the child sends as hostile.
+package execution
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/paddock/paddock/internal/message"
+	"github.com/paddock/paddock/protocol"
+	"github.com/paddock/paddock/worker/internal/pipe"
+	"github.com/paddock/paddock/worker/internal/pool"
+)
+
+// freezeDelay is how long a retained child may be idle before it is stopped outright.
+const freezeDelay = 100 * time.Millisecond
+
+// Config is what all of a node's executions share.
+type Config struct {
+	// Pool takes back a child that can be used again.
+	Pool *pool.Pool
+	// Bounds are each step's budgets. Its Message comes from the step's caller.
+	Bounds      pipe.Bounds
+	MaxInFlight int
+	// MaxWaiting bounds the steps that wait for their turn at one execution.
+	MaxWaiting int
+	// IdleLimit is how long a retained execution lives without a step.
+	IdleLimit time.Duration
+	// Transport and Tracer serve native fetches.
+	Transport http.RoundTripper
+	Tracer    trace.Tracer
+}
+
+// Caller is whoever a step works for. The step uses it from one goroutine.
+type Caller interface {
+	// MaxMessage is the message bound that both ends can keep.
+	MaxMessage() int
+	// Send queues a message. SendSoon queues one that can wait a moment for company.
+	Send(message.Message)
+	SendSoon(message.Message)
+	// Flush sends what is due. It returns when to call it next, or the fault that ends the step.
+	Flush(now time.Time) (time.Time, *protocol.Fault)
+	// Packets delivers input for Receive.
+	Packets() <-chan []byte
+	// Receive returns a packet's answers. Without accept there are none, and they come again later.
+	Receive(packet []byte, accept bool) []message.Answer
+	// Confirmed reports whether the caller has chosen this attempt, so that it may have effects.
+	Confirmed() bool
+}
+
+// Step is a piece of work for an execution.
+type Step struct {
+	RunID  string
+	Caller Caller
+	Limits protocol.Limits
+	// Program is set for the first step. Each later one calls Handle with Args.
+	Program *protocol.Program
+	Handle  int
+	Args    []byte
+}
+
+// Outcome is how a step ended.
+type Outcome struct {
+	message.Result
+	// Crash says how the child died, and Violation how it broke the protocol. Neither holds a program's text.
+	Crash, Violation string
+}
+
+type state int
+
+const (
+	// fresh is a child that has not had a program.
+	fresh state = iota
+	running
+	// finished is a child whose program is over and returned no handles.
+	finished
+	// idle is a child that holds handles, and frozen is one that has also been stopped.
+	idle
+	frozen
+	closed
+)
+
+// Execution is a child and what its program was granted. It is safe for concurrent use.
+type Execution struct {
+	cfg   *Config
+	child *pool.Child
+	line  line
+	// lifetime ends when the execution closes, with an EXECUTION_NOT_FOUND fault that says why.
+	lifetime context.Context
+	end      context.CancelCauseFunc
+
+	mu    sync.Mutex
+	state state
+	grant grant
+	// current is the step that is running.
+	current *step
+	// closeAfter, if set, is the reason to close as soon as that step ends.
+	closeAfter string
+	// retention is nil until the execution is retained.
+	retention *retention
+}
+
+// grant is what the first step's request allowed, which holds for every step.
+type grant struct {
+	providers []protocol.Provider
+	outbound  protocol.Outbound
+	handles   bool
+}
+
+type retention struct {
+	onClose        func()
+	idleSince      time.Time
+	freeze, expire *time.Timer
+}
+
+// New takes over a child. The execution must be closed.
+func New(cfg *Config, child *pool.Child) *Execution {
+	e := &Execution{cfg: cfg, child: child, line: line{limit: cfg.MaxWaiting}}
+	e.lifetime, e.end = context.WithCancelCause(context.Background())
+	return e
+}
+
+// Lifetime ends when the execution closes. Its cause is the fault for a step that comes too late.
+func (e *Execution) Lifetime() context.Context { return e.lifetime }
+
+// Join returns a place among the steps that wait, or nil if there are too many.
+func (e *Execution) Join() *Turn { return e.line.join() }
+
+// Run runs a step to its end, which the fault that cancels ctx may bring about.
+// A step after the first must have its [Turn]. One that leaves the child unfit closes the execution.
+func (e *Execution) Run(ctx context.Context, spec Step) Outcome {
+	s := e.begin(spec)
+	if s == nil {
+		return Outcome{Result: message.Result{Fault: CauseOf(e.lifetime)}}
+	}
+	outcome, orderly := s.run(ctx, &pipe.Job{Program: spec.Program, Handle: spec.Handle, Args: spec.Args})
+
+	e.mu.Lock()
+	e.current = nil
+	reason := e.closeAfter
+	switch {
+	case e.state == closed:
+		if !orderly {
+			outcome = Outcome{Result: message.Result{Fault: protocol.Cancelled.Faultf("the execution was released while this invocation ran")}}
+		}
+	case !orderly && outcome.Fault != nil:
+		reason = "an invocation ended with " + string(outcome.Fault.Code)
+	case !orderly:
+		reason = "an invocation went on running after it had returned"
+	case e.retention == nil && len(outcome.Handles) == 0:
+		e.state = finished
+	default:
+		e.becomeIdle()
+	}
+	e.mu.Unlock()
+	if reason != "" {
+		e.Close(reason)
+	}
+	return outcome
+}
+
+// begin returns nil if the execution is closed.
+func (e *Execution) begin(spec Step) *step {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	switch e.state {
+	case closed:
+		return nil
+	case fresh:
+		e.grant = grant{providers: spec.Program.Providers, outbound: spec.Program.Outbound, handles: spec.Program.Retain}
+	case frozen:
+		e.child.Thaw()
+	}
+	e.state = running
+	e.current = newStep(e.cfg, e.child, e.grant, spec)
+	return e.current
+}
+
+// becomeIdle needs the lock.
+func (e *Execution) becomeIdle() {
+	e.state = idle
+	if r := e.retention; r != nil {
+		r.idleSince = time.Now()
+		r.freeze.Reset(freezeDelay)
+		r.expire.Reset(e.cfg.IdleLimit)
+	}
+}
+
+// Retain keeps an execution whose first step returned handles. onClose is called once, when it closes.
+func (e *Execution) Retain(onClose func()) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.retention = &retention{
+		onClose: onClose, idleSince: time.Now(),
+		freeze: time.AfterFunc(freezeDelay, e.freeze), expire: time.AfterFunc(e.cfg.IdleLimit, e.expire),
+	}
+	go func() {
+		select {
+		case <-e.child.Exited():
+			e.CloseWhenIdle("its child process died")
+		case <-e.lifetime.Done():
+		}
+	}()
+}
+
+func (e *Execution) freeze() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.state == idle {
+		e.state = frozen
+		e.child.Freeze()
+	}
+}
+
+func (e *Execution) expire() {
+	e.closeIf("it was idle for "+e.cfg.IdleLimit.String()+" (--retain-idle)", func() bool {
+		if e.state == running || time.Since(e.retention.idleSince) < e.cfg.IdleLimit {
+			return false // the end of that step sets the timer again
+		}
+		if !e.line.empty() {
+			e.retention.expire.Reset(freezeDelay)
+			return false
+		}
+		return true
+	})
+}
+
+// Close ends the execution and any step that is running, and reports whether it was still open.
+// reason completes "the execution is closed: ...".
+func (e *Execution) Close(reason string) bool {
+	return e.closeIf(reason, func() bool { return true })
+}
+
+// CloseWhenIdle is [Execution.Close], once any step that is running has ended.
+func (e *Execution) CloseWhenIdle(reason string) {
+	e.closeIf(reason, func() bool {
+		e.closeAfter = reason
+		return e.state != running
+	})
+}
+
+// closeIf calls due with the lock held.
+func (e *Execution) closeIf(reason string, due func() bool) bool {
+	e.mu.Lock()
+	was, r := e.state, e.retention
+	if was == closed || !due() {
+		e.mu.Unlock()
+		return false
+	}
+	e.state = closed
+	e.mu.Unlock()
+
+	if was == fresh || was == finished {
+		e.cfg.Pool.Return(e.child)
+	} else {
+		e.child.Discard()
+	}
+	if r != nil {
+		r.freeze.Stop()
+		r.expire.Stop()
+		r.onClose()
+	}
+	e.end(ClosedFault(reason))
+	return true
+}
+
+// ClosedFault is the fault for a step that comes after an execution has closed.
+func ClosedFault(reason string) *protocol.Fault {
+	return protocol.ExecutionNotFound.Faultf("the execution is closed: %s; "+
+		"running its program again creates a new one, and repeats that program's calls", reason)
+}
+
+// CauseOf waits for a context to end, and returns the fault that it was cancelled with.
+func CauseOf(ctx context.Context) *protocol.Fault {
+	<-ctx.Done()
+	fault, _ := errors.AsType[*protocol.Fault](context.Cause(ctx))
+	return fault
+}
+
+// Progress is what a running step has used, and what it waits for. See [protocol.JobStatus].
+type Progress struct {
+	CPU        time.Duration
+	Memory     int64
+	WaitingFor []string
+}
+
+// Progress describes the step that is running, if any.
+func (e *Execution) Progress() Progress {
+	e.mu.Lock()
+	s, providers := e.current, e.grant.providers
+	e.mu.Unlock()
+	if s == nil {
+		return Progress{}
+	}
+	return Progress{CPU: max(e.child.CPU()-s.clock.cpuAtStart, 0), Memory: e.child.Growth(), WaitingFor: s.calls.inFlight.names(providers)}
+}

@@ -1,0 +1,86 @@
+package execution
+
+import (
+	"context"
+	"time"
+
+	"github.com/paddock/paddock/internal/format"
+	"github.com/paddock/paddock/internal/hop"
+	"github.com/paddock/paddock/internal/message"
+	"github.com/paddock/paddock/worker/internal/pipe"
+)
+
+// fetcher performs a step's native fetches. Its methods run on the step's
+// goroutine, and each fetch has one of its own.
+type fetcher struct {
+	cfg   *Config
+	runID string
+	bound int
+
+	running  map[int]nativeFetch
+	outcomes chan hop.Outcome
+	// large admits as many large response bodies at a time as fit the child's credit.
+	large chan struct{}
+}
+
+type nativeFetch struct {
+	cancel context.CancelFunc
+	record message.Record
+	began  time.Time
+}
+
+func newFetcher(cfg *Config, runID string, bound int) *fetcher {
+	return &fetcher{
+		cfg: cfg, runID: runID, bound: bound, running: map[int]nativeFetch{},
+		outcomes: make(chan hop.Outcome), large: make(chan struct{}, max(pipe.Credit/bound, 1)),
+	}
+}
+
+// busy may be called on nil.
+func (f *fetcher) busy() bool { return f != nil && len(f.running) > 0 }
+
+// start sends a fetch. Its outcome must be received and passed to finish.
+func (f *fetcher) start(ctx context.Context, call message.Call) {
+	// Only abort cancels it, so that a program never takes its step's end for a failed fetch.
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	f.running[call.ID] = nativeFetch{cancel: cancel, record: call.Record(""), began: time.Now()}
+	go func() {
+		ctx, end := hop.StartSpan(ctx, f.cfg.Tracer, f.runID, call.HTTP)
+		isLarge := false
+		outcome := hop.Do(ctx, f.cfg.Transport, call, f.bound, hop.BeforeLargeBody(func() error {
+			select {
+			case f.large <- struct{}{}:
+				isLarge = true
+				return nil
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}))
+		end(outcome)
+		f.outcomes <- outcome
+		if isLarge {
+			<-f.large
+		}
+	}()
+}
+
+// finish returns a fetch's entry in the call log.
+func (f *fetcher) finish(outcome hop.Outcome) message.Record {
+	fetch := f.running[outcome.Answer.ID]
+	delete(f.running, outcome.Answer.ID)
+	fetch.cancel()
+	record := fetch.record
+	record.Status, record.HTTPStatus, record.Elapsed = outcome.Status, outcome.HTTPStatus, time.Since(fetch.began)
+	if failure := outcome.Answer.Error; failure != nil {
+		record.Error = format.Clip(failure.Message, 256)
+	}
+	return record
+}
+
+func (f *fetcher) abort(id int) { f.running[id].cancel() }
+
+func (f *fetcher) abortAll() {
+	for _, fetch := range f.running {
+		fetch.cancel()
+	}
+}

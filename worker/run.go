@@ -1,0 +1,167 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/paddock/paddock/internal/message"
+	"github.com/paddock/paddock/protocol"
+	"github.com/paddock/paddock/worker/internal/admission"
+	"github.com/paddock/paddock/worker/internal/execution"
+)
+
+// A job gives back its child, its slot and its turn before its caller hears the result, so that the next job finds them free.
+
+// asJob serves a request while operators can see it and cancel it.
+func (n *Node) asJob(ctx context.Context, a *attempt, r *request, serve func(context.Context, *attempt, *request, *job) response) response {
+	j := &job{runID: r.RunID, identity: r.identity, action: r.Action, arrived: r.arrived, stop: a.stop}
+	if fault := n.jobs.add(j); fault != nil {
+		return refuse(fault)
+	}
+	defer n.jobs.remove(j)
+	return serve(ctx, a, r, j)
+}
+
+func (n *Node) checkRun(r *request, bound int) (protocol.Limits, *protocol.Fault) {
+	switch {
+	case r.Program == nil:
+		return protocol.Limits{}, protocol.InvalidRequest.Faultf("the request has no program")
+	case r.size > bound:
+		return protocol.Limits{}, protocol.TooLarge("the request", r.size, bound)
+	case r.Program.Outbound == protocol.OutboundNative && n.cfg.Egress.Off:
+		return protocol.Limits{}, protocol.InvalidRequest.Faultf("native outbound access is disabled on this node (--egress=off); use the caller mode")
+	}
+	if fault := r.Program.Validate(); fault != nil {
+		return protocol.Limits{}, fault
+	}
+	return n.cfg.limitsFor(r.Limits, n.cfg.Limits)
+}
+
+func (n *Node) serveRun(ctx context.Context, a *attempt, r *request, j *job) response {
+	limits, fault := n.checkRun(r, a.bound)
+	if fault != nil {
+		return refuse(fault)
+	}
+	// A request to the idle group is already queued elsewhere, or is looking for a free slot.
+	ticket, fault := n.admission.Enter(admission.Job{Memory: limits.Memory, Retain: r.Program.Retain, MayWait: r.subject != n.subjects.Idle()})
+	if fault != nil {
+		return handBack(fault)
+	}
+	defer ticket.Leave()
+
+	// Until the job has a child, its caller is not told that it has started, so it can still go to another node.
+	var e *execution.Execution
+	if fault = a.awaitTurn(n.draining, ticket.Granted(), r.arrived, n.cfg.QueueWait); fault == nil {
+		n.telemetry.waited(time.Since(r.arrived))
+		e, fault = n.newExecution(a, limits.Memory)
+	}
+	switch fault {
+	case nil:
+	case admission.ErrDraining, errNoChild:
+		return handBack(fault)
+	case errAborted:
+		return handBack(admission.ErrDraining)
+	default:
+		return refuse(fault)
+	}
+
+	program := r.Program
+	r.Program = nil // the attempt outlives its need of the code
+	n.start(ctx, a, program.Retain || program.Outbound == protocol.OutboundNative)
+	outcome := n.runStep(ctx, j, e, execution.Step{RunID: r.RunID, Caller: a, Limits: limits, Program: program})
+	if len(outcome.Handles) > 0 {
+		// The caller must be bound to this attempt, or nobody would ever learn the id.
+		if fault = a.awaitConfirmation(ctx); fault == nil {
+			outcome.ExecutionID = n.executions.retain(e, limits, ticket.KeepRetained())
+			return response{Outcome: outcome}
+		}
+		outcome.Result = message.Result{Fault: fault}
+	}
+	e.Close("its run has ended")
+	return response{Outcome: outcome}
+}
+
+var errNoChild = protocol.NoWorkers.Faultf("the node cannot start a child process; its log says why")
+
+// newExecution takes a child from the pool, and keeps the attempt alive if one has to be started.
+func (n *Node) newExecution(a *attempt, memory int64) (*execution.Execution, *protocol.Fault) {
+	if child := n.pool.Take(memory); child != nil {
+		return execution.New(n.executionConfig, child), nil
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	var e *execution.Execution
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		if child, err := n.pool.Await(ctx, memory); err == nil { // the pool keeps the error for the log
+			e = execution.New(n.executionConfig, child)
+		}
+	}()
+	fault := a.await(n.aborted, wait{done: done})
+	cancel()
+	<-done
+	switch {
+	case e == nil:
+		return nil, cmp.Or(fault, errNoChild)
+	case fault != nil:
+		e.Close("its run did not start")
+		return nil, fault
+	}
+	return e, nil
+}
+
+func (n *Node) serveInvoke(ctx context.Context, a *attempt, r *request, j *job) response {
+	e := r.target
+	r.Limits.Memory = 0
+	limits, fault := n.cfg.limitsFor(r.Limits, e.limits)
+	switch {
+	case fault != nil:
+		return refuse(fault)
+	case e.Lifetime().Err() != nil:
+		return refuse(execution.CauseOf(e.Lifetime()))
+	case r.size > a.bound:
+		return refuse(protocol.TooLarge("the invocation", r.size, a.bound))
+	case r.turn == nil:
+		return refuse(protocol.QueueOverflow.Faultf("too many invocations wait for this execution; try again later"))
+	}
+	if fault := a.awaitTurn(e.Lifetime(), r.turn.Come(), r.arrived, n.cfg.QueueWait); fault != nil {
+		return refuse(fault)
+	}
+	ticket, fault := n.admission.Enter(admission.Job{Memory: limits.Memory, MayWait: true})
+	if fault == admission.ErrDraining {
+		fault = execution.ClosedFault(reasonShutdown)
+	}
+	if fault != nil {
+		return refuse(fault)
+	}
+	defer ticket.Leave()
+	if fault := a.awaitTurn(e.Lifetime(), ticket.Granted(), r.arrived, n.cfg.QueueWait); fault != nil {
+		return refuse(fault)
+	}
+	n.telemetry.waited(time.Since(r.arrived))
+
+	// A request that its caller has given up on must not change the execution's state.
+	n.start(ctx, a, true)
+	if fault := a.awaitConfirmation(e.Lifetime()); fault != nil {
+		return refuse(fault)
+	}
+	outcome := n.runStep(ctx, j, e.Execution, execution.Step{RunID: r.RunID, Caller: a, Limits: limits, Handle: r.Handle, Args: r.Args})
+	if outcome.Fault == nil {
+		outcome.ExecutionID = e.id
+	}
+	return response{Outcome: outcome}
+}
+
+func (n *Node) start(ctx context.Context, a *attempt, confirm bool) {
+	n.attempts.hold(a, 0)
+	a.start(traceparent(ctx), confirm)
+}
+
+func (n *Node) runStep(ctx context.Context, j *job, e *execution.Execution, step execution.Step) execution.Outcome {
+	j.running.Store(e)
+	began := time.Now()
+	outcome := e.Run(ctx, step)
+	n.telemetry.ran(time.Since(began))
+	return outcome
+}
