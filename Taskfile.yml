@@ -4,6 +4,7 @@ version: "3"
 vars:
   TAGS: '{{.TAGS | default ""}}'
   LOAD: go run ./loadtest/cmd/paddock-load
+  APIDIFF_VERSION: v0.0.0-20261121134650-e1094eeca1b5
 
 tasks:
   build:
@@ -37,11 +38,18 @@ tasks:
     cmds:
       - go test -tags v8fork -timeout 20m ./worker/... ./loadtest/corpus/...
 
+  compat:
+    desc: Check that what worked with the release still works; needs git history
+    deps: [apidiff]
+    cmds:
+      - PATH="$PWD/bin/tools:$PATH" go test -tags compat -count=1 -timeout 20m ./compat -build-tags='{{.TAGS}}'
+
   verify:
     desc: Everything that CI checks, the containment corpus on both engines included
     cmds:
       - task: lint
       - task: test
+      - task: compat
       - task: race
       - task: fork
 
@@ -78,3 +86,10 @@ tasks:
       - npm ci --no-audit --no-fund
     status:
       - test node_modules/.package-lock.json -nt package-lock.json
+
+  apidiff:
+    internal: true
+    cmds:
+      - GOBIN="$PWD/bin/tools" go install golang.org/x/exp/cmd/apidiff@{{.APIDIFF_VERSION}}
+    status:
+      - go version -m bin/tools/apidiff | grep -qF {{.APIDIFF_VERSION}}
