@@ -78,6 +78,7 @@ func TestTokenFileForms(t *testing.T) {
 		"comments":              "# who may call\n\n  a \t t#1  # until May\n#b old\n",
 		"Windows":               "\uFEFFa t#1\r\nb 2\r\n",
 		"UTF-16":                "\xff\xfea\x00 \x00t\x00#\x001\x00\r\x00\n\x00",
+		"Latin-1 comment":       "# Zo\xeb\na t#1 # caf\xe9\n",
 		"two tokens for a name": "a earlier\na t#1\n",
 	} {
 		authorize := testkit.Must(loadTokens(t, text))(t)
@@ -93,14 +94,17 @@ func TestTokenFileForms(t *testing.T) {
 func TestABadTokenFileIsRefusedWithoutQuotingIt(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
-		"":                         "no tokens",
-		"# a hunter2\n":            "no tokens",
-		"a 1\nhunter2\n":           "line 2",
-		"a hunter2 more\n":         "line 1",
-		"a #hunter2\n":             "line 1",
-		"a hunter2\x00\n":          "cannot be printed",
-		"a hunter2\xff\n":          "cannot be printed",
-		"a hunter2\n\nb hunter2\n": "line 3 repeats the token of line 1",
+		"":                                 "no tokens",
+		"# a hunter2\n":                    "no tokens",
+		"a 1\nhunter2\n":                   "line 2",
+		"a hunter2 more\n":                 "line 1",
+		"a #hunter2\n":                     "line 1",
+		"a hunter2\x00\n":                  "cannot be printed",
+		"a hunter2\xff\n":                  "cannot be printed",
+		"\uFEFFa hunter2\xff\n":            "cannot be printed",
+		"#\x00\r\x00\n\x00a\x00 \x001\x00": "save the file as UTF-8",
+		"\xff\xfea\x00 \x001\x00=\xd8":     "line 1 has damaged UTF-16",
+		"a hunter2\n\nb hunter2\n":         "line 3 repeats the token of line 1",
 	} {
 		if _, err := loadTokens(t, text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q gave %v, want %q", text, err, want)

@@ -6,7 +6,6 @@ import (
 	"crypto/subtle"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -15,8 +14,6 @@ import (
 
 	"github.com/paddock/paddock/internal/textfile"
 )
-
-const maxTokenFile = 16 << 20
 
 // TokenFile returns an [Authorizer] for a file with an identity and its token on
 // each line, separated by spaces. Blank lines and comments, from a # that starts
@@ -27,7 +24,12 @@ func TokenFile(path string) (Authorizer, error) {
 		return nil, fmt.Errorf("token file: %w", err)
 	}
 	defer file.Close()
-	tokens, err := readTokens(file)
+	// A comment may be in any encoding, so parseTokens validates the entries alone.
+	text, err := textfile.ReadUnvalidated(file, path)
+	if err != nil {
+		return nil, fmt.Errorf("token file: %w", err)
+	}
+	tokens, err := parseTokens(text)
 	if err != nil {
 		return nil, fmt.Errorf("token file %s: %w", path, err)
 	}
@@ -52,21 +54,6 @@ type token struct {
 	digest   [sha256.Size]byte
 }
 
-func readTokens(file io.Reader) ([]token, error) {
-	data, err := io.ReadAll(io.LimitReader(file, maxTokenFile+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(data) > maxTokenFile {
-		return nil, fmt.Errorf("it is larger than %d MiB", maxTokenFile>>20)
-	}
-	text, err := textfile.Transcode(data)
-	if err != nil {
-		return nil, err
-	}
-	return parseTokens(text)
-}
-
 // isHeading reports whether a word would title the column of tokens.
 func isHeading(word string) bool {
 	singular := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(word), ":"), "s")
@@ -88,11 +75,11 @@ func parseTokens(text string) ([]token, error) {
 		if len(words) == 0 {
 			continue
 		}
+		if entry := strings.Join(words, ""); !utf8.ValidString(entry) || strings.ContainsFunc(entry, func(r rune) bool { return !unicode.IsPrint(r) }) {
+			return nil, fmt.Errorf("line %d holds a character that cannot be printed; save the file as UTF-8 text", i+1)
+		}
 		if len(words) != 2 {
 			return nil, fmt.Errorf("line %d has %d words; write an identity, a space, and a token that does not start with #", i+1, len(words))
-		}
-		if entry := words[0] + words[1]; !utf8.ValidString(entry) || strings.ContainsFunc(entry, func(r rune) bool { return !unicode.IsPrint(r) }) {
-			return nil, fmt.Errorf("line %d holds a character that cannot be printed; save the file as UTF-8 text", i+1)
 		}
 		if len(tokens) == 0 && isHeading(words[1]) {
 			return nil, fmt.Errorf("line %d looks like a heading, and would let in whoever guesses it; start it with #, or make a token with `openssl rand -hex 16`", i+1)

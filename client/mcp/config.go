@@ -70,6 +70,9 @@ func ParseConfig(data []byte) ([]Server, error) {
 	// Entries are copied out of READMEs, fence and all. Emptying its lines keeps the numbering.
 	text = regexp.MustCompile("(?m)^[ \t]*(```+|~~~+)\\w*[ \t]*$").ReplaceAll(text, nil)
 	root, err := hujson.Parse(text)
+	if err != nil && bytes.Contains(text, []byte{0}) { // Editors do not show a NUL.
+		return nil, fmt.Errorf("%w; the file holds a NUL, so if it is UTF-16 or UTF-32, save it as UTF-8", syntaxError(err))
+	}
 	if err != nil {
 		return nil, syntaxError(err)
 	}

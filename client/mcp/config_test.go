@@ -51,6 +51,8 @@ func TestConfigErrors(t *testing.T) {
 		{" \n", "empty"},
 		{"{\"mcpServers\": {\"\xe9\": {}}}", "line 1 is not UTF-8"},
 		{"\xff\xfe\"\x00=\xd8\"\x00", "damaged"},
+		{"\uFEFF{\"mcpServers\":\n{\"secret\xe9\": {}}}", "line 2 is not UTF-8"},
+		{"{\x00}\x00", "save it as UTF-8"},
 		{`{"a": {"command": "x"}}`, `no "mcpServers"`},
 		{`[]`, "line 1: the file must be an object"},
 		{entry(`"command": "x" "args": []`), "line 2"},

@@ -3,67 +3,27 @@ package source
 import (
 	"fmt"
 	"strings"
-	"unicode/utf16"
-	"unicode/utf8"
 
 	"github.com/tdewolff/parse/v2/js"
+
+	"github.com/paddock/paddock/internal/textfile"
 )
 
 // maxTextBytes keeps offsets within 32 bits, however much a text grows on its way.
 const maxTextBytes = 64 << 20
 
-// decode reads UTF-8, or UTF-16 that has a byte order mark, and drops the mark.
+// decode turns the bytes that the caller sent into text. See [textfile.Decode].
 func decode(module, sent string) (text, *Error) {
-	whole := func(message string) (text, *Error) {
+	if len(sent) > maxTextBytes {
+		message := fmt.Sprintf("the text is larger than %d MiB", maxTextBytes>>20)
 		return text{}, &Error{Name: "SyntaxError", Message: message, Position: Position{Module: module}}
 	}
-	if len(sent) > maxTextBytes {
-		return whole(fmt.Sprintf("the text is larger than %d MiB", maxTextBytes>>20))
-	}
-	if strings.HasPrefix(sent, "\xff\xfe") || strings.HasPrefix(sent, "\xfe\xff") {
-		var ok bool
-		if sent, ok = decodeUTF16(sent); !ok {
-			return whole("the text starts as UTF-16 but is not valid UTF-16; send it as UTF-8")
-		}
-	}
-	sent = strings.TrimPrefix(sent, "\ufeff")
-	if strings.Contains(sent[:min(2, len(sent))], "\x00") {
-		return whole("the text has a NUL at its start, as UTF-16 without a byte order mark or UTF-32 does; send it as UTF-8")
-	}
-	t := sentText(module, sent)
-	if !utf8.ValidString(sent) {
-		for i, r := range sent {
-			if r == utf8.RuneError && !strings.HasPrefix(sent[i:], "\ufffd") {
-				return text{}, t.syntaxError(i, fmt.Sprintf("byte 0x%02X is not valid UTF-8; send the text as UTF-8", sent[i]))
-			}
-		}
+	decoded, err := textfile.Decode([]byte(sent))
+	t := sentText(module, decoded)
+	if err != nil {
+		return text{}, t.syntaxError(len(decoded), err.Error())
 	}
 	return t, nil
-}
-
-func decodeUTF16(sent string) (string, bool) {
-	if len(sent)%2 != 0 {
-		return "", false
-	}
-	high := 0
-	if sent[0] == 0xff {
-		high = 1
-	}
-	unit := func(i int) rune { return rune(sent[i+high])<<8 | rune(sent[i+1-high]) }
-	var decoded strings.Builder
-	for i := 0; i < len(sent); i += 2 {
-		r := unit(i)
-		if utf16.IsSurrogate(r) {
-			if i += 2; i == len(sent) {
-				return "", false
-			}
-			if r = utf16.DecodeRune(r, unit(i)); r == utf8.RuneError {
-				return "", false
-			}
-		}
-		decoded.WriteRune(r)
-	}
-	return decoded.String(), true
 }
 
 func dropShebang(t text) text {
@@ -109,7 +69,7 @@ func escapeNUL(t text) (text, *Error) {
 		default:
 		}
 		if at := strings.IndexByte(t.code[start:end], 0); at >= 0 && !literal {
-			return text{}, t.syntaxError(start+at, `a NUL character is not allowed here; remove it or write \0`)
+			return text{}, t.syntaxError(start+at, `a NUL character is not allowed here; remove it or write \0, or, if the text is UTF-16 or UTF-32, save it as UTF-8`)
 		}
 		edits = appendNULEdits(edits, t.code, start, end)
 		if next.kind == js.ErrorToken {

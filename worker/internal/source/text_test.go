@@ -121,9 +121,10 @@ func TestEncodings(t *testing.T) {
 		"const é: string = '\ufffd\u2028'; é.length":  "2",
 	})
 	fails(t, input{Code: "1;\n'caf\xe9'"}, "SyntaxError", at{Line: 2, Column: 5}, "0xE9", "UTF-8")
-	fails(t, input{Code: asUTF16(binary.LittleEndian, "return 1")}, "SyntaxError", at{}, "UTF-16")
-	fails(t, input{Code: asUTF16(binary.BigEndian, "return 1")}, "SyntaxError", at{}, "UTF-16")
-	fails(t, input{Code: "\xff\xfe1\x00\x3d\xd8"}, "SyntaxError", at{}, "UTF-16")
+	fails(t, input{Code: "\ufeff'caf\xe9'"}, "SyntaxError", at{Line: 1, Column: 5}, "0xE9", "UTF-8")
+	fails(t, input{Code: asUTF16(binary.LittleEndian, "return 1")}, "SyntaxError", at{Line: 1, Column: 2}, "UTF-16", "UTF-8")
+	fails(t, input{Code: asUTF16(binary.BigEndian, "return 1")}, "SyntaxError", at{Line: 1, Column: 1}, "UTF-16", "UTF-8")
+	fails(t, input{Code: "\xff\xfe1\x00\x3d\xd8"}, "SyntaxError", at{Line: 1, Column: 2}, "UTF-16", "UTF-8")
 	fails(t, input{Code: "return 1\x00 + 1"}, "SyntaxError", at{Line: 1, Column: 9}, "NUL")
 	fails(t, input{Code: "String.raw`\x00`"}, "SyntaxError", at{Line: 1, Column: 12}, "NUL")
 }
