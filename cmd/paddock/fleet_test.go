@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -138,10 +139,23 @@ func TestRetainInvokeRelease(t *testing.T) {
 }
 
 func TestCheckConnectsToNothing(t *testing.T) {
-	start(t, "PADDOCK_SLOT=4", "worker", "--check", "--server", newRelay(t).address, "--egress=public", "--egress-allow=10.0.0.0/8, *.example.test").
+	// Every address is this listener's, so a command that tried to listen would fail too.
+	listener := testkit.Must(net.Listen("tcp", anyPort))(t)
+	defer listener.Close()
+	address := listener.Addr().String()
+	start(t, "PADDOCK_SLOT=4", "worker", "--check", "--server", address, "--admin", address, "--egress=public", "--egress-allow=10.0.0.0/8, *.example.test").
 		exits(0, "valid", "name=PADDOCK_SLOT")
-	start(t, "dev", "--check").exits(0, "valid")
-	start(t, "broker", "--check").exits(0, "valid")
+	start(t, "dev", "--check", "--listen", address, "--admin", address).exits(0, "valid")
+	start(t, "broker", "--check", "--listen", address, "--admin", address).exits(0, "valid")
+
+	// Connections wait in the order of their arrival, even closed ones, so one from a command would come before ours.
+	ours := testkit.Must(net.Dial("tcp", address))(t)
+	defer ours.Close()
+	first := testkit.Must(listener.Accept())(t)
+	defer first.Close()
+	if first.RemoteAddr().String() != ours.LocalAddr().String() {
+		t.Errorf("a command connected, from %s", first.RemoteAddr())
+	}
 }
 
 func TestEveryFlagHasAVariableAndIsDocumented(t *testing.T) {
