@@ -51,7 +51,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (status i
 	parser := kong.Must(&cli, kong.Name("paddock-load"), kong.Writers(stdout, stderr),
 		kong.Vars{"rows": compare.RowNames(), "lines": scale.LineNames(), "workloads": strings.Join(slices.Sorted(maps.Keys(workload.Named())), ",")},
 		kong.Description("Measures Paddock. Flags after -- go to every node that it starts.\n\n"+
-			"Exit status: 0 measured, 1 a wrong result or a failure, 2 wrong usage. A missed speed target is shown, and is no failure."))
+			"Exit status: 0 measured, 1 a wrong result or a failure, 2 wrong usage."))
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}

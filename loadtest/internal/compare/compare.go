@@ -28,7 +28,7 @@ const (
 // Contender is an executor.
 type Contender struct {
 	Name string
-	// Ours marks a build of Paddock, which is held to the targets.
+	// Ours marks a build of Paddock, whose medians are divided by the peers'.
 	Ours bool
 	// Start returns errors.ErrUnsupported for a mode that the contender lacks.
 	Start func(mode Mode, lanes int) (Runner, error)
@@ -159,7 +159,7 @@ func (cfg Config) measure(ctx context.Context, r row, contenders []Contender) (R
 		for name, values := range figures {
 			result.Medians[name] = stats.Median(values)
 		}
-		result.judge(r, contenders)
+		result.addRatios(r, contenders)
 		results = append(results, result)
 	}
 	return results, nil

@@ -49,7 +49,7 @@ func quick() Config {
 	return Config{Rows: []string{"trivial", "reused", "fresh"}, Rounds: 3, Samples: 6, Pause: time.Millisecond, Duration: time.Second, Progress: io.Discard}
 }
 
-func TestContendersTakeTurnsAndAreHeldToTheTargets(t *testing.T) {
+func TestContendersTakeTurnsAndAreCompared(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var turns, got []string
 		results, err := Run(t.Context(), quick(), []Contender{
@@ -62,8 +62,7 @@ func TestContendersTakeTurnsAndAreHeldToTheTargets(t *testing.T) {
 			got = append(got, fmt.Sprint(row[2:]))
 		}
 		want := []string{
-			"[workerd 0.800 at most 0.7 MISSED]", "[isolated-vm 8.00 at least 0.8 met]", "[workerd 1.25 at least 2 MISSED]",
-			"[isolated-vm 8.00 at least 5 met]", "[workerd 0.800  ]",
+			"[workerd 0.800 ms]", "[isolated-vm 8.00 runs/s]", "[workerd 1.25 runs/s]", "[isolated-vm 8.00 runs/s]", "[workerd 0.800 ms]",
 		}
 		if !slices.Equal(got, want) {
 			t.Errorf("got %q", got)

@@ -55,7 +55,7 @@ type Result struct {
 	Unsettled string `json:"unsettled,omitempty"`
 }
 
-// Run drives the fleet and strikes it. The verdict is [Result.Err].
+// Run drives the fleet and strikes it. [Result.Err] says whether anything went wrong.
 func Run(ctx context.Context, t *target.Target, cfg Config) (Result, error) {
 	if slices.Contains(cfg.Kinds, "child") && !proc.Available() {
 		return Result{}, errors.New("finding children needs /proc; pass --kill node,broker")
@@ -187,6 +187,5 @@ func (r Result) Tables() []report.Table {
 	t.Add("requests with several outcomes", r.ManyOutcomes)
 	t.Add("wrong outcomes", r.Wrong)
 	t.Add("handlers that ran twice", r.HandledTwice)
-	t.Add("verdict", report.Verdict(r.Err() == nil))
 	return []report.Table{t}
 }

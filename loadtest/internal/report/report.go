@@ -105,14 +105,6 @@ func Counts(counts map[string]int) string {
 	return cmp.Or(strings.Join(parts, ", "), "none")
 }
 
-// Verdict words whether a target was reached.
-func Verdict(met bool) string {
-	if met {
-		return "met"
-	}
-	return "MISSED"
-}
-
 // Plain replaces the characters that could drive a terminal.
 func Plain(text string) string {
 	return strings.Map(func(r rune) rune {

@@ -16,9 +16,6 @@ import (
 	"github.com/paddock/paddock/loadtest/internal/workload"
 )
 
-// crowdAim is the most that one member of a crowd should cost, in MiB.
-const crowdAim = 16
-
 // crowdResult is the memory of many idle programs on one node. Each is charged
 // its share of all children, spares included, and of the node's growth.
 type crowdResult struct {
@@ -29,7 +26,6 @@ type crowdResult struct {
 	NodeGrowthMiB float64 `json:"nodeGrowthMiB"`
 	EachMiB       float64 `json:"eachMiB"`
 	Exact         bool    `json:"memoryExact"`
-	Met           bool    `json:"met"`
 }
 
 // weigh runs gather, and measures what the crowd that it leaves has added.
@@ -45,7 +41,6 @@ func weigh(t *target.Target, what string, count int, gather func() error) (crowd
 	after, exact := t.Memory()
 	r.ChildrenMiB, r.NodeGrowthMiB, r.Exact = after.Children, max(proc.Resident(node)-before, 0), exact
 	r.EachMiB = (r.ChildrenMiB + r.NodeGrowthMiB) / float64(count)
-	r.Met = r.EachMiB <= crowdAim
 	return r, nil
 }
 
@@ -118,8 +113,8 @@ func retained(ctx context.Context, cfg Config) (result, error) {
 
 func (r crowdResult) table() report.Table {
 	t := report.Table{Title: r.what + ", on one node (proportional memory, MiB)"}
-	t.Add("Count", "Gathered in (s)", "Children", "Node's resident growth", "Each", "Target", "Verdict")
-	t.Add(r.Count, r.Seconds, r.ChildrenMiB, r.NodeGrowthMiB, r.EachMiB, fmt.Sprint("at most ", crowdAim), report.Verdict(r.Met))
+	t.Add("Count", "Gathered in (s)", "Children", "Node's resident growth", "Each")
+	t.Add(r.Count, r.Seconds, r.ChildrenMiB, r.NodeGrowthMiB, r.EachMiB)
 	if !r.Exact {
 		t.Notes = []string{target.InexactMemory}
 	}

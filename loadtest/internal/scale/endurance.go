@@ -1,6 +1,7 @@
 package scale
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,7 +40,6 @@ type enduranceResult struct {
 	Seconds     float64      `json:"seconds"`
 	// Rising names what did not stay flat.
 	Rising []string `json:"rising"`
-	Met    bool     `json:"met"`
 }
 
 func endurance(ctx context.Context, cfg Config) (result, error) {
@@ -65,7 +65,6 @@ func endurance(ctx context.Context, cfg Config) (result, error) {
 		fmt.Fprintf(cfg.Progress, "%d of %d runs, %.0f/s: %.1f MiB, %d goroutines, %d descriptors\n", done, cfg.Runs, c.PerSecond, c.ResidentMiB, c.Goroutines, c.Descriptors)
 	}
 	r.Rising = rising(r.Checkpoints)
-	r.Met = len(r.Rising) == 0
 	return r, nil
 }
 
@@ -155,9 +154,6 @@ func (r enduranceResult) table() report.Table {
 	for _, c := range r.Checkpoints {
 		t.Add(c.Runs, c.PerSecond, c.ResidentMiB, c.HeapGoalMiB, c.Goroutines, c.Descriptors)
 	}
-	t.Notes = []string{"Flat means that the last quarter's median is within 10%, or 2, of the second quarter's: " + report.Verdict(r.Met) + "."}
-	if !r.Met {
-		t.Notes = append(t.Notes, "Rising: "+strings.Join(r.Rising, ", ")+".")
-	}
+	t.Notes = []string{"Rose by more than 10%, and by more than 2, from the second quarter's median to the last's: " + cmp.Or(strings.Join(r.Rising, ", "), "nothing") + "."}
 	return t
 }

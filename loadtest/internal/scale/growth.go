@@ -14,9 +14,6 @@ import (
 	"github.com/paddock/paddock/loadtest/internal/workload"
 )
 
-// growthAim is "about ten times": the most that ten times the size should cost.
-const growthAim = 12
-
 // sized is a program at one size, with the tools that it declares and the lines that it must log.
 type sized struct {
 	workload.Workload
@@ -56,7 +53,6 @@ type growthRow struct {
 	Large       cost    `json:"large"`
 	TimeRatio   float64 `json:"timeRatio"`
 	MemoryRatio float64 `json:"memoryRatio"`
-	Met         bool    `json:"met"`
 }
 
 type growthResult []growthRow
@@ -85,7 +81,6 @@ func growth(ctx context.Context, cfg Config) (result, error) {
 			}
 		}
 		row.TimeRatio, row.MemoryRatio = stats.Ratio(row.Large.Ms, row.Small.Ms), stats.Ratio(row.Large.memory(), row.Small.memory())
-		row.Met = row.TimeRatio <= growthAim && row.MemoryRatio <= growthAim
 		r = append(r, row)
 	}
 	return r, nil
@@ -164,13 +159,13 @@ func (s sized) run(ctx context.Context, c *client.Client, seed int, providers []
 func (r growthResult) table() report.Table {
 	t := report.Table{Title: "Ten times the size", Notes: []string{
 		"Memory is beyond a trivial program's: the child's and the node's peak resident size, and what the caller allocates.",
-		fmt.Sprintf("Its ratio is of the sum of the three. Both ratios should be about 10 or less, taken as at most %d.", growthAim),
+		"Its ratio is of the sum of the three.",
 	}}
-	t.Add("What", "Size", "Median ms", "Time ratio", "Child MiB", "Node MiB", "Caller MiB", "Memory ratio", "Verdict")
+	t.Add("What", "Size", "Median ms", "Time ratio", "Child MiB", "Node MiB", "Caller MiB", "Memory ratio")
 	for _, row := range r {
 		s, l := row.Small, row.Large
-		t.Add(row.What, s.Size, s.Ms, "", s.ChildMiB, s.NodeMiB, s.CallerMiB, "", "")
-		t.Add("", l.Size, l.Ms, row.TimeRatio, l.ChildMiB, l.NodeMiB, l.CallerMiB, row.MemoryRatio, report.Verdict(row.Met))
+		t.Add(row.What, s.Size, s.Ms, "", s.ChildMiB, s.NodeMiB, s.CallerMiB, "")
+		t.Add("", l.Size, l.Ms, row.TimeRatio, l.ChildMiB, l.NodeMiB, l.CallerMiB, row.MemoryRatio)
 	}
 	return t
 }

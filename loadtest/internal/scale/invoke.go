@@ -27,8 +27,6 @@ const (
 	// pipelineDepth is how many requests are outstanding when they are pipelined.
 	pipelineDepth = 16
 	invokeRounds  = 5
-	// invokeAim is the most that an invocation in sequence should take, in bare requests.
-	invokeAim = 3
 )
 
 // Respond echoes bare requests until ctx ends or the broker goes.
@@ -56,7 +54,6 @@ type pair struct {
 type invokeResult struct {
 	SequenceMs pair `json:"sequenceMs"`
 	Pipelined  pair `json:"pipelinedPerSecond"`
-	Met        bool `json:"met"`
 }
 
 func invoke(ctx context.Context, cfg Config) (result, error) {
@@ -98,7 +95,6 @@ func invoke(ctx context.Context, cfg Config) (result, error) {
 	if r.SequenceMs, err = inTurns(ctx, cfg, 1, invocation, bare, func(t drive.Tally) float64 { return t.Latency.P50 }); err != nil {
 		return nil, err
 	}
-	r.Met = r.SequenceMs.Invocation <= invokeAim*r.SequenceMs.Bare
 	r.Pipelined, err = inTurns(ctx, cfg, pipelineDepth, invocation, bare, func(t drive.Tally) float64 { return t.PerSecond })
 	return r, err
 }
@@ -138,9 +134,9 @@ func invokeAdder(ctx context.Context, c *client.Client, handle client.Handle, ad
 
 func (r invokeResult) table() report.Table {
 	t := report.Table{Title: "An invocation of a retained handle, beside a bare NATS request"}
-	t.Add("How", "Invocation", "Bare request", "Ratio", "Aim", "Verdict")
+	t.Add("How", "Invocation", "Bare request", "Ratio")
 	s, p := r.SequenceMs, r.Pipelined
-	t.Add("in sequence (median ms)", s.Invocation, s.Bare, stats.Ratio(s.Invocation, s.Bare), fmt.Sprint("at most ", invokeAim), report.Verdict(r.Met))
-	t.Add(fmt.Sprintf("%d outstanding (a second)", pipelineDepth), p.Invocation, p.Bare, stats.Ratio(p.Invocation, p.Bare), "", "")
+	t.Add("in sequence (median ms)", s.Invocation, s.Bare, stats.Ratio(s.Invocation, s.Bare))
+	t.Add(fmt.Sprintf("%d outstanding (a second)", pipelineDepth), p.Invocation, p.Bare, stats.Ratio(p.Invocation, p.Bare))
 	return t
 }

@@ -12,15 +12,10 @@ import (
 	"github.com/paddock/paddock/loadtest/internal/stats"
 	"github.com/paddock/paddock/loadtest/internal/target"
 	"github.com/paddock/paddock/loadtest/internal/workload"
-	"github.com/paddock/paddock/protocol"
 )
 
-const (
-	// overloadAim is the share of its peak throughput that an overloaded node should keep.
-	overloadAim = 0.9
-	// overloadRounds is how often overload and peak take turns, since a machine's speed drifts by more than the aim allows.
-	overloadRounds = 7
-)
+// overloadRounds is how often overload and peak take turns, so that a drift in the machine's speed falls on both.
+const overloadRounds = 7
 
 type overloadResult struct {
 	// Steps are the closed loops that find the peak, and then twice its rate and the better loop in turn.
@@ -29,7 +24,6 @@ type overloadResult struct {
 	Peak    float64 `json:"peakPerSecond"`
 	Kept    float64 `json:"kept"`
 	FaultMs float64 `json:"faultMs"`
-	Met     bool    `json:"met"`
 }
 
 func overload(ctx context.Context, cfg Config) (result, error) {
@@ -48,7 +42,6 @@ func overload(ctx context.Context, cfg Config) (result, error) {
 	}
 	before := slices.MaxFunc(r.Steps, func(a, b drive.Step) int { return cmp.Compare(a.PerSecond, b.PerSecond) })
 	var peaks, kept, faultMs []float64
-	onlyShed := true
 	for range overloadRounds {
 		if before.PerSecond == 0 { // a plan would take that rate for a closed loop
 			return nil, fmt.Errorf("no run ended within %s, so there is no peak to double; raise --duration", cfg.Duration)
@@ -59,13 +52,11 @@ func overload(ctx context.Context, cfg Config) (result, error) {
 			return nil, err
 		}
 		over, after := steps[0], steps[1]
-		peak, shed := (before.PerSecond+after.PerSecond)/2, over.Faults[string(protocol.QueueOverflow)]
+		peak := (before.PerSecond + after.PerSecond) / 2
 		peaks, kept, faultMs = append(peaks, peak), append(kept, over.PerSecond/peak), append(faultMs, over.FaultLatency.P50)
-		onlyShed = onlyShed && shed > 0 && over.OK+shed == over.Arrivals
 		r.Steps, before = append(r.Steps, steps...), after
 	}
 	r.Peak, r.Kept, r.FaultMs = stats.Median(peaks), stats.Median(kept), stats.Median(faultMs)
-	r.Met = r.Kept >= overloadAim && onlyShed
 	return r, nil
 }
 
@@ -74,7 +65,6 @@ func (r overloadResult) table() report.Table {
 	t.Title = "Twice a node's capacity (latency in ms)"
 	t.Notes = append(t.Notes,
 		fmt.Sprintf("A fault takes %s ms at the median.", report.Number(r.FaultMs)),
-		fmt.Sprintf("The node keeps %.0f%% of its peak of %s a second. Target: at least %.0f%%, with the rest shed as %s: %s.",
-			100*r.Kept, report.Number(r.Peak), 100*overloadAim, protocol.QueueOverflow, report.Verdict(r.Met)))
+		fmt.Sprintf("The node keeps %.0f%% of its peak of %s a second.", 100*r.Kept, report.Number(r.Peak)))
 	return t
 }
