@@ -1,6 +1,11 @@
 // Package local runs a whole Paddock inside the calling process: a broker that
-// opens no port, a node, and a client. It is for development and for tests.
-// Programs still run in confined child processes.
+// opens no port, a node, and a client. It is fit for production on one machine:
+// programs run in child processes with the same sandbox and limits as on any node.
+//
+// It gives up three things that a fleet has. The node shares the application's
+// process, so a crash of either ends both. It cannot scale beyond the machine.
+// And each child runs the application's package initialisers, unless
+// [worker.Config.ChildPath] names a paddock binary.
 package local
 
 import (
