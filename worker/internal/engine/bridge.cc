@@ -7,18 +7,22 @@
 
 #include "bridge.h"
 
+#include <errno.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/random.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 #include <unordered_map>
 
 #ifdef __GLIBC__
 #include <malloc.h>
-#include <pthread.h>
 #endif
 
 namespace v8 {
@@ -107,9 +111,21 @@ struct PromiseRejectMessage {
   Event event;
   Local<Value> reason;
 };
+struct Location {
+  int line, column;  // from 0
+};
+class StackFrame {
+ public:
+  Location GetLocation() const;
+  Local<String> GetScriptName() const;
+  Local<String> GetFunctionName() const;
+};
 class StackTrace {
  public:
-  enum StackTraceOptions {};
+  enum StackTraceOptions { kDetailed = 127 };
+  static Local<StackTrace> CurrentStackTrace(Isolate*, int, StackTraceOptions);
+  int GetFrameCount() const;
+  Local<StackFrame> GetFrame(Isolate*, unsigned) const;
 };
 class Isolate {
  public:
@@ -186,6 +202,47 @@ void on_rejection(v8::PromiseRejectMessage message) {
   } else if (message.event == v8::PromiseRejectMessage::kHandlerAddedAfterReject) {
     map->Delete(context, message.promise);
   }
+}
+
+// The isolate that SIGUSR1 interrupts, and the number of handlers that may be using it.
+std::atomic<Entry*> interrupt_target;
+std::atomic<int> running_handlers;
+
+void copy_name(v8::Isolate* isolate, v8::Local<v8::String> name, char* out) {
+  if (name.slot == nullptr) return;
+  name.slot->WriteUtf8(isolate, out, paddock_name_size - 1, nullptr, v8::String::REPLACE_INVALID_UTF8);
+}
+
+void report_stack(v8::Isolate* isolate, void* entry) {
+  constexpr int max_frames = 20;
+  paddock_frame frames[max_frames] = {};
+  v8::HandleScope scope(isolate);
+  v8::StackTrace* trace = v8::StackTrace::CurrentStackTrace(isolate, max_frames, v8::StackTrace::kDetailed).slot;
+  int count = std::min(trace->GetFrameCount(), max_frames);
+  for (int i = 0; i < count; i++) {
+    v8::StackFrame* frame = trace->GetFrame(isolate, i).slot;
+    copy_name(isolate, frame->GetScriptName(), frames[i].script);
+    copy_name(isolate, frame->GetFunctionName(), frames[i].function);
+    v8::Location location = frame->GetLocation();
+    frames[i].line = location.line + 1;
+    frames[i].column = location.column + 1;
+  }
+  paddock_interrupted(entry, frames, count);
+}
+
+void on_sigusr1(int) {
+  int saved_errno = errno;
+  running_handlers++;
+  if (Entry* entry = interrupt_target) entry->isolate->RequestInterrupt(report_stack, entry);
+  running_handlers--;
+  errno = saved_errno;
+}
+
+void mask_sigusr1(int how) {
+  sigset_t set;
+  sigemptyset(&set);
+  sigaddset(&set, SIGUSR1);
+  pthread_sigmask(how, &set, nullptr);
 }
 
 // V8 would open /dev/urandom for each isolate, and fall back to the clock once
@@ -296,6 +353,24 @@ void paddock_track_rejections(void* map_value) {
 void paddock_forget_rejections(void* map_value) {
   std::lock_guard<std::mutex> lock(rejections_mutex);
   rejections.erase(isolate_of(map_value));
+}
+
+void paddock_watch_interrupts(void* entry) {
+  // RequestInterrupt takes locks that the isolate's own thread may hold, so another thread must handle the signal.
+  mask_sigusr1(SIG_BLOCK);
+  interrupt_target = static_cast<Entry*>(entry);
+  struct sigaction action = {};
+  action.sa_handler = on_sigusr1;
+  action.sa_flags = SA_ONSTACK | SA_RESTART;
+  sigfillset(&action.sa_mask);  // Go's handlers must not run on top of this one.
+  sigaction(SIGUSR1, &action, nullptr);
+}
+
+void paddock_forget_interrupts(void* entry) {
+  Entry* expected = static_cast<Entry*>(entry);
+  interrupt_target.compare_exchange_strong(expected, nullptr);
+  while (running_handlers > 0) sched_yield();
+  mask_sigusr1(SIG_UNBLOCK);
 }
 
 paddock_description paddock_describe(void* value) {

@@ -51,7 +51,8 @@ type Isolate struct {
 	ctx        *v8Context
 	rejections *v8Value
 	// returned holds the last callback's result, which V8 reads only after the callback ends.
-	returned *v8Value
+	returned    *v8Value
+	onInterrupt func([]Frame)
 }
 
 // New makes a fresh isolate.
@@ -69,6 +70,9 @@ func KeepWarm() { v8NewIsolate() }
 
 // Close frees the isolate and all its values.
 func (i *Isolate) Close() {
+	if i.onInterrupt != nil {
+		i.forgetInterrupts()
+	}
 	if i.rejections != nil {
 		forgetRejections(i.rejections)
 	}
