@@ -100,14 +100,22 @@ func TestSourceWithNULIsRefused(t *testing.T) {
 	}
 }
 
+// V8 matches a cache to its source by length alone, so the answer shows which of the two ran.
 func TestCacheServesAnotherIsolate(t *testing.T) {
-	const source = "report => report(6 * 7)"
-	cache := must(newIsolate(t).Compile(source, "test", nil)).Cache()
-	iso := newIsolate(t)
-	var got any
-	report := iso.Func(func(args []any) (any, error) { got = args[0]; return nil, nil })
-	if err := must(must(must(iso.Compile(source, "test", cache)).Run()).Function()).Call(report); err != nil || got != 42.0 {
-		t.Errorf("got %v, %v", got, err)
+	const cached, given = "(function (report) { report(1) })", "(function (report) { report(2) })"
+	cache := must(newIsolate(t).Compile(cached, "test", nil)).Cache()
+	for name, c := range map[string]struct {
+		cache []byte
+		want  float64
+	}{"cache": {cache, 1}, "no cache": {nil, 2}, "rejected cache": {make([]byte, len(cache)), 2}} {
+		t.Run(name, func(t *testing.T) {
+			iso := newIsolate(t)
+			var got any
+			report := iso.Func(func(args []any) (any, error) { got = args[0]; return nil, nil })
+			if err := must(must(must(iso.Compile(given, "test", c.cache)).Run()).Function()).Call(report); err != nil || got != c.want {
+				t.Errorf("got %v, %v; want %v", got, err, c.want)
+			}
+		})
 	}
 }
 
