@@ -4,57 +4,93 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/internal/format"
+	"github.com/paddock/paddock/internal/hop"
 	"github.com/paddock/paddock/protocol"
 )
 
 const maxCallText = 200
 
-// verdicts say what each status means for the world, the weightiest first.
-var verdicts = []struct {
-	status protocol.CallStatus
-	words  string
-}{
-	{protocol.CallOK, "succeeded"},
-	{protocol.CallUnknown, "cancelled midway, effect unknown"},
-	{protocol.CallFailed, "failed"},
-	{protocol.CallRefused, "refused, no effect"},
-	{protocol.CallNotStarted, "not started, no effect"},
+// The verdicts say what a call means for the world.
+const (
+	succeeded   = "succeeded"
+	undelivered = "took effect, but the program got an error"
+	httpError   = "got an HTTP error"
+	interrupted = "cancelled midway, effect unknown"
+	unanswered  = "got no answer, effect unknown"
+	failed      = "failed"
+	refused     = "refused, no effect"
+	notStarted  = "not started, no effect"
+)
+
+// verdicts has the weightiest first.
+var verdicts = []string{succeeded, undelivered, interrupted, unanswered, httpError, failed, refused, notStarted}
+
+func verdictOf(call client.Call) string {
+	switch call.Status {
+	case protocol.CallOK:
+		switch {
+		case call.HTTPStatus >= http.StatusBadRequest:
+			return httpError
+		case call.Error != "":
+			return undelivered
+		}
+		return succeeded
+	case protocol.CallFailed:
+		return failed
+	case protocol.CallRefused:
+		return refused
+	case protocol.CallNotStarted:
+		return notStarted
+	}
+	if call.Error == "" {
+		return interrupted
+	}
+	return unanswered
+}
+
+// readOnly returns a test for the calls that change nothing.
+func readOnly(providers []client.Provider) func(client.Call) bool {
+	tools := map[[2]string]bool{}
+	for _, p := range providers {
+		for _, tool := range p.Tools {
+			if tool.Annotations.ReadOnly {
+				tools[[2]string{p.Name, tool.Name}] = true
+			}
+		}
+	}
+	return func(call client.Call) bool {
+		return tools[[2]string{call.Provider, call.Tool}] || call.Provider == "fetch" && hop.IsSafe(call.Tool)
+	}
 }
 
 // describeCalls says what a second run would repeat. After a success it lists only what went wrong.
 func describeCalls(providers []client.Provider, calls []client.Call, err error) string {
-	readOnly := map[[2]string]bool{}
-	for _, p := range providers {
-		for _, tool := range p.Tools {
-			if tool.Annotations.ReadOnly {
-				readOnly[[2]string{p.Name, tool.Name}] = true
-			}
-		}
-	}
+	isRead := readOnly(providers)
 	var counts []string
 	var list strings.Builder
 	for _, verdict := range verdicts {
-		succeeded := verdict.status == protocol.CallOK
 		count, reads := 0, 0
 		for _, call := range calls {
-			if call.Status != verdict.status {
+			if verdictOf(call) != verdict {
 				continue
 			}
 			count++
-			if succeeded && readOnly[[2]string{call.Provider, call.Tool}] {
+			if verdict == succeeded && isRead(call) {
 				reads++
-			} else if !succeeded || err != nil {
-				list.WriteString("\n  " + describeCall(call, verdict.words))
+			} else if verdict != succeeded || err != nil {
+				list.WriteString("\n  " + describeCall(call, verdict))
 			}
 		}
 		if reads > 0 {
-			counts = append(counts, fmt.Sprintf("%d %s (%d read-only)", count, verdict.words, reads))
+			counts = append(counts, fmt.Sprintf("%d %s (%d read-only)", count, verdict, reads))
 		} else if count > 0 {
-			counts = append(counts, fmt.Sprintf("%d %s", count, verdict.words))
+			counts = append(counts, fmt.Sprintf("%d %s", count, verdict))
 		}
 	}
 	tally := strings.Join(counts, "; ")
@@ -72,10 +108,31 @@ func describeCalls(providers []client.Provider, calls []client.Call, err error) 
 }
 
 func describeCall(call client.Call, verdict string) string {
+	switch {
+	case call.HTTPStatus != 0 && (verdict == succeeded || verdict == httpError):
+		verdict = fmt.Sprintf("answered HTTP %d", call.HTTPStatus)
+	case call.HTTPStatus != 0:
+		verdict += fmt.Sprintf(" (HTTP %d)", call.HTTPStatus)
+	case call.Provider == "fetch" && verdict == succeeded:
+		verdict = "answered" // an old node does not report the status
+	}
 	text := fmt.Sprintf("%s.%s(%s): %s", format.Clip(call.Provider, maxCallText), protocol.Alias(format.Clip(call.Tool, maxCallText)),
 		format.Clip(call.Input, maxCallText), verdict)
 	if call.Error != "" {
 		text += ": " + format.Clip(call.Error, maxCallText)
 	}
 	return printable(text)
+}
+
+// adviseRetry says whether a program that failed through no fault of its own can simply be run again.
+func adviseRetry(request client.Request, calls []client.Call, fault *protocol.Fault) string {
+	isRead := readOnly(request.Providers)
+	wrote := slices.ContainsFunc(calls, func(call client.Call) bool {
+		return call.Status != protocol.CallRefused && call.Status != protocol.CallNotStarted && !isRead(call)
+	})
+	// A node that is lost takes its record of native fetches with it.
+	if wrote || fault.Code == protocol.WorkerLost && request.Outbound == protocol.OutboundNative {
+		return "The program is not at fault, but running it again would repeat its writes. Run only what is left to do."
+	}
+	return "The program is not at fault, and may succeed if run again."
 }

@@ -22,7 +22,7 @@ func Render(request client.Request, result *client.Result, err error, budget int
 	var sections []section
 	if err != nil {
 		// The middle goes first, so that a long message leaves room for the source line.
-		sections = append(sections, section{describeError(request, err), cutMiddle})
+		sections = append(sections, section{describeError(request, result.Calls, err), cutMiddle})
 	} else {
 		sections = append(sections, section{"Result: " + printable(string(result.Value)), cutEnd})
 	}
@@ -69,7 +69,7 @@ func describeLogs(logs []client.Log) string {
 	return text.String()
 }
 
-func describeError(request client.Request, err error) string {
+func describeError(request client.Request, calls []client.Call, err error) string {
 	fault, ok := errors.AsType[*protocol.Fault](err)
 	if !ok {
 		return "Failed: " + indented(err.Error())
@@ -84,7 +84,7 @@ func describeError(request client.Request, err error) string {
 		text += "\n  " + indented(format.Clip(stack, 600))
 	}
 	if fault.Retryable() {
-		text += "\nThe program is not at fault, and may succeed if run again."
+		text += "\n" + adviseRetry(request, calls, fault)
 	}
 	return text
 }

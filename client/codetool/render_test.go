@@ -59,3 +59,43 @@ func TestRenderKeepsToItsBudget(t *testing.T) {
 		}
 	}
 }
+
+func TestRenderTellsWhatEachCallDid(t *testing.T) {
+	result := &client.Result{Value: []byte("1"), Calls: []client.Call{
+		{Provider: "fetch", Tool: "GET", Input: "http://a.test/", Status: protocol.CallOK, HTTPStatus: 200},
+		{Provider: "fetch", Tool: "POST", Input: "http://a.test/", Status: protocol.CallOK, HTTPStatus: 500},
+		{Provider: "db", Tool: "add", Status: protocol.CallOK, Error: "too large"},
+		{Provider: "db", Tool: "add", Status: protocol.CallUnknown, Error: "it exited"},
+	}}
+	const want = `Result: 1
+
+Calls: 1 succeeded (1 read-only); 1 took effect, but the program got an error; 1 got no answer, effect unknown; 1 got an HTTP error.
+  db.add(): took effect, but the program got an error: too large
+  db.add(): got no answer, effect unknown: it exited
+  fetch.POST(http://a.test/): answered HTTP 500`
+	if got := codetool.Render(client.Request{}, result, nil, 4096); got != want {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
+func TestRenderNeverAdvisesARunThatRepeatsWrites(t *testing.T) {
+	providers := []client.Provider{{Name: "db", Tools: []client.Tool{{Name: "get", Annotations: client.Annotations{ReadOnly: true}}}}}
+	for _, c := range []struct {
+		call     client.Call
+		outbound protocol.Outbound
+		repeats  bool
+	}{
+		{client.Call{Provider: "db", Tool: "get", Status: protocol.CallOK}, "", false},
+		{client.Call{Provider: "db", Tool: "add", Status: protocol.CallRefused}, "", false},
+		{client.Call{Provider: "fetch", Tool: "GET", Status: protocol.CallOK}, protocol.OutboundCaller, false},
+		{client.Call{Provider: "db", Tool: "add", Status: protocol.CallOK}, "", true},
+		{client.Call{Provider: "db", Tool: "add", Status: protocol.CallUnknown}, "", true},
+		{client.Call{Provider: "fetch", Tool: "POST", Status: protocol.CallOK}, protocol.OutboundCaller, true},
+		{client.Call{Provider: "db", Tool: "get", Status: protocol.CallOK}, protocol.OutboundNative, true},
+	} {
+		got := codetool.Render(client.Request{Providers: providers, Outbound: c.outbound}, &client.Result{Calls: []client.Call{c.call}}, protocol.WorkerLost.Faultf("gone"), 512)
+		if strings.Contains(got, "would repeat its writes") != c.repeats || strings.Contains(got, "may succeed if run again") == c.repeats {
+			t.Errorf("after %+v:\n%s", c.call, got)
+		}
+	}
+}

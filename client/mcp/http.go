@@ -75,6 +75,10 @@ func (t *headerTransport) RoundTrip(request *http.Request) (*http.Response, erro
 	if err != nil {
 		return nil, err
 	}
+	if r, ok := request.Context().Value(receiptKey{}).(*receipt); ok && request.Method == http.MethodPost {
+		turnedDown := response.StatusCode >= http.StatusBadRequest && response.StatusCode < http.StatusInternalServerError
+		r.reached.Store(!turnedDown)
+	}
 	// As a status, one user's bad credential would make the SDK end the session for all.
 	if response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden {
 		response.Body.Close()

@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -11,6 +12,8 @@ import (
 	"testing"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/paddock/paddock/client"
 )
 
 // remote is an SDK server. Its tool "echo" returns its input and three of its headers.
@@ -139,4 +142,33 @@ func TestEventStreamTransport(t *testing.T) {
 func TestHTTPStartFailure(t *testing.T) {
 	_, err := Connect(t.Context(), Config{Servers: []Server{{Name: "crm", URL: listen(t, http.NotFoundHandler())}}})
 	wantError(t, err, `"crm" did not start`, "Not Found")
+}
+
+func TestAnHTTPCallThatLeftAndWasNotAnsweredHasAnUnknownOutcome(t *testing.T) {
+	const hangUp, stopped = 1, 2
+	for failure, unknown := range map[int]bool{hangUp: true, http.StatusBadGateway: true, http.StatusUnauthorized: false, http.StatusTooManyRequests: false, stopped: false} {
+		var broken atomic.Bool
+		handler := newRemote().handler(&sdk.StreamableHTTPOptions{Stateless: true})
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			// On a connection that is reused, a request can leave before its close is noticed.
+			w.Header().Set("Connection", "close")
+			switch {
+			case !broken.Load():
+				handler.ServeHTTP(w, r)
+			case failure == hangUp:
+				panic(http.ErrAbortHandler)
+			default:
+				w.WriteHeader(failure)
+			}
+		}))
+		t.Cleanup(server.Close)
+		_, provider := connect(t, Server{Name: "crm", URL: server.URL})
+		broken.Store(true)
+		if failure == stopped {
+			server.Close()
+		}
+		if _, err := call(t.Context(), provider, "echo", ""); err == nil || errors.Is(err, client.ErrOutcomeUnknown) != unknown {
+			t.Errorf("failure %d gave %v", failure, err)
+		}
+	}
 }

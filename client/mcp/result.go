@@ -29,7 +29,7 @@ func resultValue(raw json.RawMessage) (any, error) {
 		result.Content = json.RawMessage("[]")
 	}
 	if err = cmp.Or(err, json.Unmarshal(result.Content, &blocks)); err != nil {
-		return nil, fmt.Errorf("the MCP server sent a malformed result: %w", err)
+		return nil, fmt.Errorf("the MCP server sent a malformed result, so %w: %w", client.ErrOutcomeUnknown, err)
 	}
 	if result.ResultType == "input_required" {
 		return nil, errors.New("the tool asks its user for more input, which a program cannot give")

@@ -63,7 +63,7 @@ func (u *upstream) dialVersion(ctx context.Context, version string) (s *session,
 	}
 	// No capabilities: a server that is offered roots would replace its configured folders with our empty list.
 	peer := sdk.NewClient(implementation(), &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
-	ctx, reply := withExchange(ctx)
+	ctx, reply := withReceipt(ctx)
 	if s.ClientSession, err = peer.Connect(ctx, s.wire, &sdk.ClientSessionOptions{ProtocolVersion: version}); err != nil {
 		err = s.explain(ctx, reply, err)
 		s.close()
@@ -147,7 +147,7 @@ func answered(err error) *jsonrpc.Error {
 const exitPatience = 5 * time.Second
 
 // explain turns a failed request into its cause.
-func (s *session) explain(ctx context.Context, reply *exchange, err error) error {
+func (s *session) explain(ctx context.Context, reply *receipt, err error) error {
 	var request *url.Error
 	switch {
 	case ctx.Err() != nil:

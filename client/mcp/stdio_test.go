@@ -222,3 +222,15 @@ func running(pid int) bool {
 	process, err := os.FindProcess(pid)
 	return err == nil && process.Signal(syscall.Signal(0)) == nil && !strings.Contains(string(stat), ") Z ")
 }
+
+func TestOnlyACallThatReachedItsServerHasAnUnknownOutcome(t *testing.T) {
+	_, provider := connect(t, fake(t, "t", "plain"))
+	for _, c := range []struct {
+		tool, input string
+		unknown     bool
+	}{{"refuse", "", false}, {"reply", `{"content":7}`, true}, {"die", "", true}, {"state", "", false}} {
+		if _, err := call(t.Context(), provider, c.tool, c.input); err == nil || errors.Is(err, client.ErrOutcomeUnknown) != c.unknown {
+			t.Errorf("%s gave %v", c.tool, err)
+		}
+	}
+}

@@ -61,7 +61,7 @@ func (s *session) listTools(ctx context.Context) ([]listedTool, error) {
 	seen := map[string]bool{}
 	for cursor := ""; !seen[cursor]; {
 		seen[cursor] = true
-		pageCtx, reply := withExchange(ctx)
+		pageCtx, reply := withReceipt(ctx)
 		if _, err := s.ListTools(pageCtx, &sdk.ListToolsParams{Cursor: cursor}); err != nil {
 			if c := s.InitializeResult().Capabilities; answered(err) != nil && (c == nil || c.Tools == nil) {
 				return nil, nil // It has only prompts or resources.
@@ -161,7 +161,7 @@ func (u *upstream) call(ctx context.Context, tool string, input json.RawMessage)
 		if err != nil {
 			return nil, fmt.Errorf("MCP server %q cannot be reached: %w", u.server.Name, err)
 		}
-		callCtx, reply := withExchange(ctx)
+		callCtx, reply := withReceipt(ctx)
 		_, err = s.CallTool(callCtx, &sdk.CallToolParams{Name: tool, Arguments: input})
 		switch answer := answered(err); {
 		case err == nil:
@@ -177,6 +177,8 @@ func (u *upstream) call(ctx context.Context, tool string, input json.RawMessage)
 				failure.Data = answer.Data
 			}
 			return nil, failure
+		case reply.reached.Load():
+			return nil, fmt.Errorf("MCP server %q failed, and %w: %w", u.server.Name, client.ErrOutcomeUnknown, s.explain(ctx, reply, err))
 		default:
 			return nil, fmt.Errorf("MCP server %q failed: %w", u.server.Name, s.explain(ctx, reply, err))
 		}

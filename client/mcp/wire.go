@@ -4,7 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"net/http/httptrace"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -23,30 +25,32 @@ type wire struct {
 	transport sdk.Transport
 
 	mu      sync.Mutex
-	pending map[jsonrpc.ID]*exchange
+	pending map[jsonrpc.ID]*receipt
 	// settled is signalled whenever pending shrinks.
 	settled chan struct{}
 	version string
 }
 
-// exchange is one request's side channel, carried in its context. Read its
+// receipt is one request's side channel, carried in its context. Read its
 // fields only once the SDK's call has returned.
-type exchange struct {
+type receipt struct {
 	method string
-	// sent is false while the server cannot have acted on the request.
-	sent   bool
-	result json.RawMessage
+	// sent says that the request was given to a session that the server may still have.
+	sent bool
+	// reached says that the server may have acted on it.
+	reached atomic.Bool
+	result  json.RawMessage
 }
 
-type exchangeKey struct{}
+type receiptKey struct{}
 
-func withExchange(ctx context.Context) (context.Context, *exchange) {
-	e := &exchange{}
-	return context.WithValue(ctx, exchangeKey{}, e), e
+func withReceipt(ctx context.Context) (context.Context, *receipt) {
+	e := &receipt{}
+	return context.WithValue(ctx, receiptKey{}, e), e
 }
 
 func newWire() *wire {
-	return &wire{pending: map[jsonrpc.ID]*exchange{}, settled: make(chan struct{}, 1)}
+	return &wire{pending: map[jsonrpc.ID]*receipt{}, settled: make(chan struct{}, 1)}
 }
 
 func (w *wire) Connect(ctx context.Context) (_ sdk.Connection, err error) {
@@ -67,15 +71,20 @@ func (w *wire) Write(ctx context.Context, message jsonrpc.Message) error {
 		}
 		return w.Connection.Write(ctx, message)
 	}
-	e, ok := ctx.Value(exchangeKey{}).(*exchange)
+	e, ok := ctx.Value(receiptKey{}).(*receipt)
 	if !ok {
-		e = &exchange{}
+		e = &receipt{}
 	}
 	w.mu.Lock()
 	e.method = request.Method
 	w.pending[request.ID] = e
 	w.mu.Unlock()
+	// A failed POST may have been read all the same.
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { e.reached.Store(true) }})
 	err := w.Connection.Write(ctx, message)
+	if err == nil {
+		e.reached.Store(true)
+	}
 	e.sent = !errors.Is(err, sdk.ErrSessionMissing)
 	if err != nil && ctx.Err() == nil { // A cancelled call stays pending until the server has been told.
 		w.take(request.ID)
@@ -124,7 +133,7 @@ func (w *wire) protocolVersion() string {
 	return w.version
 }
 
-func (w *wire) take(id jsonrpc.ID) *exchange {
+func (w *wire) take(id jsonrpc.ID) *receipt {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	e := w.pending[id]

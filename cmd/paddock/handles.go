@@ -37,10 +37,12 @@ func (c *invokeCommand) Run() error {
 }
 
 func (c *invokeCommand) invoke(undo *cleanup) (*client.Result, error) {
+	onEvent, shown := c.Output.watch()
+	defer shown()
 	invocation := client.Invocation{
 		Handle:  client.Handle{ExecutionID: strings.TrimSpace(c.ExecutionID), ID: c.HandleID},
 		Limits:  c.Clocks.limits(),
-		OnEvent: c.Output.watcher(),
+		OnEvent: onEvent,
 	}
 	for i, arg := range c.Args {
 		var value json.RawMessage

@@ -32,6 +32,8 @@ type commands struct {
 	Broker  brokerCommand  `cmd:"" help:"Run a NATS server."`
 	Worker  workerCommand  `cmd:"" help:"Run a node, which executes programs."`
 	Status  statusCommand  `cmd:"" help:"List the nodes of a fleet."`
+	Jobs    jobsCommand    `cmd:"" help:"List the jobs that a fleet is running or has queued."`
+	Cancel  cancelCommand  `cmd:"" help:"Stop a job by its run id."`
 	Health  healthCommand  `cmd:"" help:"Probe a node's admin listener."`
 	Version versionCommand `cmd:"" help:"Print the version and the JavaScript engine."`
 }

@@ -19,12 +19,12 @@ type outputFlags struct {
 	Quiet bool `short:"q" help:"Show no logs or calls."`
 }
 
-// watcher shows a job's events as they happen, if they are wanted.
-func (f outputFlags) watcher() func(client.Event) {
+// watch shows a job's events as they happen, if they are wanted. wait returns once all have been shown.
+func (f outputFlags) watch() (onEvent func(client.Event), wait func()) {
 	if f.JSON || f.Quiet {
-		return nil
+		return nil, func() {}
 	}
-	return terminal.NewPrinter(os.Stderr).Event
+	return terminal.NewPrinter(os.Stderr).Watch()
 }
 
 // report prints a job's outcome. result is nil if the job was never sent.
@@ -74,10 +74,14 @@ type jsonLog struct {
 }
 
 type jsonCall struct {
-	Provider string              `json:"provider"`
-	Tool     string              `json:"tool"`
-	Status   protocol.CallStatus `json:"status"`
-	MS       float64             `json:"ms"`
+	Provider   string              `json:"provider"`
+	Tool       string              `json:"tool"`
+	Status     protocol.CallStatus `json:"status"`
+	MS         float64             `json:"ms"`
+	Number     int                 `json:"number"`
+	HTTPStatus int                 `json:"httpStatus,omitempty"`
+	Error      string              `json:"error,omitempty"`
+	ErrorCode  string              `json:"errorCode,omitempty"`
 }
 
 type jsonError struct {
@@ -87,6 +91,8 @@ type jsonError struct {
 	Module    string        `json:"module,omitempty"`
 	Line      int           `json:"line,omitempty"`
 	Column    int           `json:"column,omitempty"`
+	Call      int           `json:"call,omitempty"`
+	ToolCode  string        `json:"toolCode,omitempty"`
 	Retryable bool          `json:"retryable"`
 }
 
@@ -101,12 +107,15 @@ func outcome(result *client.Result, failure error) []byte {
 		Error       *jsonError     `json:"error,omitempty"`
 		ExecutionID string         `json:"executionId,omitempty"`
 		Handles     map[string]int `json:"handles,omitempty"`
-	}{Logs: []jsonLog{}, Calls: []jsonCall{}, ExecutionID: result.ExecutionID, Handles: result.Handles}
+		RunID       string         `json:"runId,omitempty"`
+	}{Logs: []jsonLog{}, Calls: []jsonCall{}, ExecutionID: result.ExecutionID, Handles: result.Handles, RunID: result.RunID}
 	for _, log := range result.Logs {
 		rest.Logs = append(rest.Logs, jsonLog{log.Level, log.Text})
 	}
 	for _, call := range result.Calls {
-		rest.Calls = append(rest.Calls, jsonCall{call.Provider, call.Tool, call.Status, float64(call.Duration.Microseconds()) / 1000})
+		rest.Calls = append(rest.Calls, jsonCall{
+			call.Provider, call.Tool, call.Status, float64(call.Duration.Microseconds()) / 1000, call.Number, call.HTTPStatus, call.Error, call.ErrorCode,
+		})
 	}
 	value := result.Value
 	if failure != nil {
@@ -114,7 +123,7 @@ func outcome(result *client.Result, failure error) []byte {
 		if !errors.As(failure, &fault) {
 			fault = protocol.InvalidRequest.Faultf("%s", redact(failure.Error()))
 		}
-		rest.Error = &jsonError{fault.Code, fault.Name, fault.Message, fault.Module, fault.Line, fault.Column, fault.Retryable()}
+		rest.Error = &jsonError{fault.Code, fault.Name, fault.Message, fault.Module, fault.Line, fault.Column, fault.Call, fault.ToolCode, fault.Retryable()}
 		value = json.RawMessage("null")
 	}
 	var tail bytes.Buffer

@@ -63,13 +63,15 @@ func (c *runCommand) execute(parsed *kong.Context, undo *cleanup, sources map[st
 	if err != nil {
 		return nil, err
 	}
+	onEvent, shown := c.Output.watch()
+	defer shown()
 	request := client.Request{
 		Code:          sources[""].Text,
 		Modules:       map[string]string{},
 		Limits:        c.Executor.Limits.limits(),
 		Outbound:      c.Executor.Outbound,
 		RetainHandles: c.Retain,
-		OnEvent:       c.Output.watcher(),
+		OnEvent:       onEvent,
 	}
 	for name, source := range sources {
 		if name != "" {

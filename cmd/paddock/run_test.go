@@ -40,9 +40,9 @@ func TestJSON(t *testing.T) {
 		args   []string
 		want   string
 	}{
-		{0, []string{"-e", `console.warn("<w>"); return {a: 1}`}, `{"ok":true,"value":{"a":1},"logs":[{"level":"warn","text":"<w>"}],"calls":[]}`},
+		{0, []string{"-e", `console.warn("<w>"); return {a: 1}`}, `{"ok":true,"value":{"a":1},"logs":[{"level":"warn","text":"<w>"}],"calls":[],"runId":"run_`},
 		{1, []string{"-e", "\nthrow new RangeError('no')"},
-			`{"ok":false,"value":null,"logs":[],"calls":[],"error":{"code":"PROGRAM_ERROR","name":"RangeError","message":"no","line":2,"column":7,"retryable":false}}`},
+			`{"ok":false,"value":null,"logs":[],"calls":[],"error":{"code":"PROGRAM_ERROR","name":"RangeError","message":"no","line":2,"column":7,"retryable":false},"runId":"run_`},
 		{1, []string{"-e", ""}, `"code":"INVALID_REQUEST"`},
 		{2, []string{"missing.js"}, `"code":"INVALID_REQUEST","message":"open missing.js`},
 		{2, []string{"--no-such-flag"}, `"code":"INVALID_REQUEST","message":"unknown flag`},

@@ -43,25 +43,37 @@ func (c *statusCommand) Run() error {
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	_, _ = fmt.Fprintln(table, "NAME\tID\tSTATE\tVERSION\tENGINE\tSANDBOX\tSLOTS\tQUEUE\tRETAINED\tCHILDREN\tUPTIME")
-	cell := func(text string) string { return terminal.EscapeLine(format.Clip(text, 80)) }
 	for _, n := range nodes {
 		state := "ready"
 		if n.Draining {
 			state = "draining"
+		} else if n.Unready != "" {
+			state = "unready"
 		}
 		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%d/%d\t%d/%d\t%d/%d\t%d\t%v\n",
 			cell(n.Name), cell(n.ID), state, cell(n.Version), cell(n.Engine), cell(n.Sandbox),
 			n.Busy, n.Slots, n.Queued, n.QueueLimit, n.Retained, n.RetainLimit, n.Children, n.Uptime.Round(time.Second))
 	}
-	return table.Flush()
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	for _, n := range nodes {
+		if n.Unready != "" && !n.Draining {
+			terminal.NewPrinter(os.Stderr).Notef("%s is unready: %s", cell(n.Name), terminal.EscapeLine(format.Clip(n.Unready, 300)))
+		}
+	}
+	return nil
 }
+
+// cell makes a peer's text safe for a table.
+func cell(text string) string { return cmp.Or(terminal.EscapeLine(format.Clip(text, 80)), "-") }
 
 func printNodesJSON(nodes []protocol.NodeStatus) error {
 	var rows []map[string]any
 	for _, n := range nodes {
 		rows = append(rows, map[string]any{
 			"id": n.ID, "name": n.Name, "version": n.Version, "engine": n.Engine, "sandbox": n.Sandbox,
-			"uptimeSeconds": int(n.Uptime.Seconds()), "draining": n.Draining, "children": n.Children,
+			"uptimeSeconds": int(n.Uptime.Seconds()), "draining": n.Draining, "unready": n.Unready, "children": n.Children,
 			"slots": n.Slots, "busy": n.Busy, "queueLimit": n.QueueLimit, "queued": n.Queued,
 			"retainLimit": n.RetainLimit, "retained": n.Retained,
 		})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
+	"github.com/paddock/paddock/worker/internal/engine"
 	"github.com/paddock/paddock/worker/internal/guest/native"
 	"github.com/paddock/paddock/worker/internal/pipe"
 	"github.com/paddock/paddock/worker/internal/source"
@@ -56,6 +57,24 @@ func (r *Runtime) thrown(args native.Args) *protocol.Fault {
 // stackOf turns the frames that js/errors.js joined into a fault's stack. Recursion repeats a frame.
 func stackOf(frames string) string {
 	return strings.TrimPrefix(strings.Join(slices.Compact(strings.Split(frames, "\n    ")), "\n"), "\n")
+}
+
+// onInterrupt reports where a program is running. If only the runtime is, the node's question is read next, and answered then.
+func (r *Runtime) onInterrupt(stack []engine.Frame) {
+	var innermost engine.Frame
+	var frames string
+	for _, f := range stack {
+		if f.Script != programOrigin {
+			continue
+		}
+		if text := r.frame(f.Line, f.Column, f.Function); text != "" {
+			innermost = cmp.Or(innermost, f)
+			frames += "\n    " + text
+		}
+	}
+	if frames != "" {
+		r.job.reportPosition(innermost.Line, innermost.Column, frames)
+	}
 }
 
 // reportPosition answers the node's question of where the program is. line and column are in the script.

@@ -15,6 +15,9 @@ import (
 	"github.com/paddock/paddock/worker/internal/source"
 )
 
+// programOrigin names the program's script in stack traces. js/errors.js knows it too.
+const programOrigin = "program"
+
 // Conn is the child's end of the pipe.
 type Conn interface {
 	Write(*pipe.Frame) error
@@ -81,7 +84,7 @@ func (j *job) start(program *protocol.Program) error {
 	var err error
 	j.program, err = source.Prepare(source.Input{Code: program.Code, Modules: program.Modules, Retain: program.Retain},
 		func(text string) *source.Error {
-			compiled, err := j.isolate.Compile(text, "program", nil)
+			compiled, err := j.isolate.Compile(text, programOrigin, nil)
 			if e := (*engine.Exception)(nil); errors.As(err, &e) {
 				return &source.Error{Name: e.Name, Message: e.Message, Position: source.Position{Line: e.Line, Column: e.Column}}
 			} else if err != nil {

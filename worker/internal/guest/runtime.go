@@ -81,6 +81,7 @@ func (r *Runtime) boot(cache []byte) error {
 		return err
 	}
 	r.isolate.TrackRejections(rejections)
+	r.isolate.OnInterrupt(r.onInterrupt)
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"strings"
 	"time"
@@ -73,8 +74,12 @@ func (p Printer) Event(event client.Event) {
 		p.line(p.paint(dim, EscapeLine(fmt.Sprintf("→ %s(%s)", callName(call), format.Clip(call.Input, 120)))))
 	case event.CallEnded != nil:
 		call := event.CallEnded
-		text, style := fmt.Sprintf("← %s %s, %v", callName(call), call.Status, call.Duration.Round(100*time.Microsecond)), dim
-		if call.Status != protocol.CallOK {
+		status := string(call.Status)
+		if call.HTTPStatus != 0 {
+			status = fmt.Sprint("HTTP ", call.HTTPStatus)
+		}
+		text, style := fmt.Sprintf("← %s %s, %v", callName(call), status, call.Duration.Round(100*time.Microsecond)), dim
+		if call.Status != protocol.CallOK || call.Error != "" || call.HTTPStatus >= http.StatusBadRequest {
 			style = yellow
 		}
 		if call.Error != "" {
