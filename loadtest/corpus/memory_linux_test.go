@@ -3,6 +3,8 @@ package corpus
 import (
 	"slices"
 	"testing"
+
+	"github.com/paddock/paddock/worker"
 )
 
 // Each hog stops by itself at about a gibibyte, so a broken guard fails the test and spares the machine.
@@ -68,6 +70,32 @@ var hogs = slices.Concat(
 )
 
 func TestMemoryHogsAreStopped(t *testing.T) { judge(t, hogs) }
+
+// One large request can take Go's heap past the data limit. The child then dies at
+// whichever mapping comes next, in any thread, so each program runs several times.
+func TestMemoryThatNativesNeedIsALimitEveryTime(t *testing.T) {
+	r := newRig(t, worker.Config{})
+	for name, code := range map[string]string{
+		"URL":             `new URL("https://example.com/" + "é".repeat(size))`,
+		"URLSearchParams": `String(new URLSearchParams("a=" + "é".repeat(size)))`,
+		"TextEncoder":     `new TextEncoder().encode("é".repeat(size))`,
+		"TextDecoder":     `new TextDecoder().decode(new Uint8Array(size).fill(200))`,
+		"btoa":            `btoa("é".repeat(size))`,
+		"atob":            `atob("6enp".repeat(size / 4))`,
+		"digest":          `await crypto.subtle.digest("SHA-256", new TextEncoder().encode("é".repeat(size)))`,
+		"tool input":      `await tools.nothing("é".repeat(size))`,
+		"result":          `return "é".repeat(size)`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			for range 4 {
+				seen := r.run(t, program{code: "const size = 3e7;" + code, noPrelude: true})
+				if !matches("MEMORY_LIMIT|PROGRAM_ERROR: RangeError: Array buffer allocation failed", seen.ending) {
+					t.Fatalf("it ended with %.200s", seen.ending)
+				}
+			}
+		})
+	}
+}
 
 // These kinds of memory are reserved first and committed later, or are shared. A
 // program that found one would call tools.record, which no handler may see.

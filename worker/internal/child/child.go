@@ -29,7 +29,8 @@ func init() {
 	go func() {
 		runtime.LockOSThread()
 		if err := serve(); err != nil && !errors.Is(err, io.EOF) {
-			fmt.Fprintln(os.Stderr, err)
+			// Quoted, so that no text from a program can start a line: the node reads those.
+			fmt.Fprintf(os.Stderr, "%q\n", err)
 			os.Exit(1)
 		}
 		os.Exit(0)
@@ -84,6 +85,7 @@ func (c *child) start(ready *pipe.Ready) (err error) {
 		return err
 	}
 	engine.Configure(c.settings.Memory)
+	engine.ExitWhenOutOfMemory(sandbox.ExitOutOfMemory)
 	if c.settings.Runs > 1 {
 		engine.KeepWarm()
 	}

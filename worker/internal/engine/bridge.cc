@@ -11,8 +11,10 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 #include <unistd.h>
 
@@ -245,6 +247,31 @@ void mask_sigusr1(int how) {
   pthread_sigmask(how, &set, nullptr);
 }
 
+constexpr size_t thread_stack_size = 2 << 20;
+
+int out_of_memory_status = 1;
+struct sigaction go_actions[NSIG];
+
+bool data_limit_exhausted() {
+  void* block = mmap(nullptr, thread_stack_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (block == MAP_FAILED) return errno == ENOMEM;
+  munmap(block, thread_stack_size);
+  return false;
+}
+
+// Refused memory often looks like a crash. The collectors of both Go and V8 follow
+// the null pointer, and operator new and Go's start of a thread abort. The thread's
+// errno tells, even if another thread has freed memory since.
+void on_crash(int signal, siginfo_t* info, void* context) {
+  int saved_errno = errno;
+  bool null_pointer = signal == SIGSEGV && reinterpret_cast<uintptr_t>(info->si_addr) < (64 << 10);
+  bool refused = saved_errno == ENOMEM && (null_pointer || signal == SIGABRT);
+  bool sent_by_kill = info->si_code == SI_USER;
+  if (!sent_by_kill && (refused || data_limit_exhausted())) _exit(out_of_memory_status);
+  errno = saved_errno;
+  go_actions[signal].sa_sigaction(signal, info, context);
+}
+
 // V8 would open /dev/urandom for each isolate, and fall back to the clock once
 // the sandbox refuses that.
 bool entropy(unsigned char* buffer, size_t length) {
@@ -275,7 +302,7 @@ void* icu_count(void* block) {
   if (block == nullptr) {
     // V8 would go on to follow the null pointer, and the node would see a mere crash.
     fputs("ICU is out of memory\n", stderr);
-    _exit(1);
+    _exit(out_of_memory_status);
   }
   icu_growth += malloc_usable_size(block);
   if (icu_growth < icu_step) return block;
@@ -317,13 +344,24 @@ void paddock_prepare_process(size_t memory) {
   mallopt(M_TRIM_THRESHOLD, 4 << 20);
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, 2 << 20);
+  pthread_attr_setstacksize(&attributes, thread_stack_size);
   pthread_setattr_default_np(&attributes);
   pthread_attr_destroy(&attributes);
 #endif
 }
 
+void paddock_exit_when_out_of_memory(int status) {
+  out_of_memory_status = status;
+  for (int signal : {SIGSEGV, SIGABRT, SIGTRAP, SIGILL}) {
+    sigaction(signal, nullptr, &go_actions[signal]);
+    struct sigaction action = go_actions[signal];
+    action.sa_sigaction = on_crash;
+    sigaction(signal, &action, nullptr);
+  }
+}
+
 void* paddock_enter(void* any_value) {
+  errno = 0;  // An earlier program's refused buffer says nothing about this one.
   Entry* entry = new Entry(isolate_of(any_value));
   // At the heap limit the fork doubles it and terminates the script, which inside a
   // microtask goes unreported. The newest callback prevails, and this one lets V8 die.

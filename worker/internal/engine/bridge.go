@@ -16,6 +16,8 @@ func detach(view *v8Value)            { C.paddock_detach(record(view)) }
 func trackRejections(m *v8Value)      { C.paddock_track_rejections(record(m)) }
 func forgetRejections(m *v8Value)     { C.paddock_forget_rejections(record(m)) }
 
+func exitWhenOutOfMemory(status int) { C.paddock_exit_when_out_of_memory(C.int(status)) }
+
 func contextOf(v *v8Value) unsafe.Pointer   { return C.paddock_context_of(record(v)) }
 func labelContext(global *v8Value, ref int) { C.paddock_label_context(record(global), C.int(ref)) }
 

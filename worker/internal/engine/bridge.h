@@ -29,6 +29,7 @@ typedef struct {
 void paddock_interrupted(void* entry, paddock_frame* frames, int count);  // defined in Go
 
 void paddock_prepare_process(size_t memory);
+void paddock_exit_when_out_of_memory(int status);
 void* paddock_enter(void* any_value);  // returns what paddock_exit needs
 void paddock_exit(void* entry);
 void* paddock_context_of(void* value);  // the binding's record of it

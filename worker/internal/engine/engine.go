@@ -44,6 +44,11 @@ func Configure(memory int64) {
 	})
 }
 
+// ExitWhenOutOfMemory makes the process exit with status when it would otherwise
+// crash for want of memory. A failure that Go or V8 notices and names on standard
+// error may still end it in their way. Call it at most once.
+func ExitWhenOutOfMemory(status int) { exitWhenOutOfMemory(status) }
+
 // Isolate is a V8 heap with one context.
 type Isolate struct {
 	iso        *v8Isolate

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"runtime"
 	"slices"
 	"strings"
@@ -17,25 +16,9 @@ import (
 	"github.com/paddock/paddock/worker/internal/sandbox"
 )
 
-const (
-	helperFlag = "-engine-helper"
-	patience   = time.Minute
-)
+const patience = time.Minute
 
-// What never ends or ends the process runs in this binary again, in one of these roles.
-func TestMain(m *testing.M) {
-	if len(os.Args) == 4 && os.Args[1] == helperFlag {
-		map[string]func(string){"interrupt": printStacks}[os.Args[2]](os.Args[3])
-		os.Exit(0)
-	}
-	os.Exit(m.Run())
-}
-
-func helper(t *testing.T, role, argument string) *exec.Cmd {
-	cmd := exec.CommandContext(t.Context(), must(os.Executable()), helperFlag, role, argument)
-	cmd.SysProcAttr = sandbox.ProcAttr()
-	return cmd
-}
+func init() { roles["interrupt"] = printStacks }
 
 // printStacks calls source in the sandbox, with a function that prints an empty line. It prints a line for each interrupt.
 func printStacks(source string) {

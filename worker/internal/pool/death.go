@@ -4,14 +4,15 @@ import (
 	"os"
 	"regexp"
 	"strings"
-	"sync"
 	"syscall"
 
 	"github.com/paddock/paddock/internal/format"
+	"github.com/paddock/paddock/worker/internal/sandbox"
 )
 
 // Death is how a child ended.
 type Death struct {
+	// OutOfMemory says that an allocation failed or a limit on memory was exhausted. Any other death is a crash.
 	OutOfMemory bool
 	// Cause completes "the child ...". It holds nothing that a program chose.
 	Cause string
@@ -19,12 +20,32 @@ type Death struct {
 	Stderr string
 }
 
-// outOfMemory matches the many last words of V8, the C++ library and Go when an
-// allocation fails. An abort counts only if the process raised it itself.
-var outOfMemory = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)out of memory|\bOOM\b|bad_alloc|cannot allocate|malloc failed|pthread_create failed|` +
-		`Fatal error in , line 0|invalid size error|SIGABRT: abort\nPC=\S+ m=\S+ sigcode=[^0]`)
-})
+// Every pattern here is matched at the start of a line, where a program cannot put
+// text: Go indents the later lines of a panic's message, and the child quotes its errors.
+
+// outOfMemory matches the failed allocations that Go and V8 name themselves.
+// For the rest, the child exits with [sandbox.ExitOutOfMemory].
+const outOfMemory = `fatal error: .*(out of memory|cannot allocate memory|C malloc failed)|` +
+	`# Fatal (?i:process|JavaScript) (out of memory|OOM|invalid size error|invalid array length)`
+
+// crashes explains other last words. The first match counts.
+var crashes = []struct{ pattern, reason string }{
+	{`runtime/cgo: pthread_create failed|runtime: failed to create new OS thread`,
+		"it could not start a thread, which a limit on processes (ulimit -u, pids.max) can cause"},
+	{`# Fatal error in `, "a check failed inside V8"},
+	{`panic: `, "it panicked"},
+	{`fatal error: `, "the Go runtime failed"},
+	{`SIGSEGV: `, "it got SIGSEGV"},
+	{`SIGBUS: `, "it got SIGBUS"},
+	{`SIGABRT: `, "it got SIGABRT"},
+	{`SIGTRAP: `, "it got SIGTRAP"},
+	{`SIGILL: `, "it got SIGILL"},
+}
+
+// startsLine compiles its pattern on each call, because deaths are rare and every child runs this package's initialisers.
+func startsLine(pattern string, text []byte) bool {
+	return regexp.MustCompile(`(?m)^(?:` + pattern + `)`).Match(text)
+}
 
 // reap makes sure that the process is dead, collects it, and works out why it died.
 func (c *Child) reap(stderr *os.File, violation error) {
@@ -44,12 +65,21 @@ func (c *Child) reap(stderr *os.File, violation error) {
 		c.death.Cause = "sent a malformed frame"
 	case err != nil:
 		c.death.Cause = "vanished"
+	case state.ExitCode() == sandbox.ExitOutOfMemory || startsLine(outOfMemory, lastWords):
+		c.death.OutOfMemory = true
+		c.death.Cause = "ran out of memory"
 	default:
-		c.death.Cause = "ended (" + state.String() + ")"
-		// Code that does not check an allocation dies of a null pointer instead.
-		faultedWhenFull := strings.Contains(c.death.Stderr, "SIGSEGV") && c.lastGrowth.Load() > c.memory
-		c.death.OutOfMemory = outOfMemory().Match(lastWords) || faultedWhenFull
+		c.death.Cause = "ended (" + state.String() + ")" + crashReason(lastWords)
 	}
+}
+
+func crashReason(lastWords []byte) string {
+	for _, crash := range crashes {
+		if startsLine(crash.pattern, lastWords) {
+			return " because " + crash.reason
+		}
+	}
+	return ""
 }
 
 // readWaiting does not wait for the pipe to close: without the sandbox, a process that the child started could hold it open.

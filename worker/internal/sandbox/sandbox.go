@@ -7,6 +7,9 @@ package sandbox
 
 import "fmt"
 
+// ExitOutOfMemory is the exit status by which a child tells its node that it was refused memory.
+const ExitOutOfMemory = 86
+
 // Options says how far to confine the process.
 type Options struct {
 	// Seccomp installs the system call allow-list.
