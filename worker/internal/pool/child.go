@@ -26,8 +26,7 @@ type Child struct {
 	// proven says that it has once been ready. The pool's lock guards it.
 	proven bool
 	// baseline is its private resident memory when it first became ready.
-	baseline   atomic.Int64
-	lastGrowth atomic.Int64
+	baseline atomic.Int64
 
 	// started closes when it has first spoken, or has died.
 	started   chan struct{}
@@ -190,9 +189,7 @@ func (c *Child) Growth() int64 {
 	if resident == 0 {
 		return 0
 	}
-	growth := max(resident-c.baseline.Load(), 0)
-	c.lastGrowth.Store(growth)
-	return growth
+	return max(resident-c.baseline.Load(), 0)
 }
 
 // peakGrowth is the most that the child has grown. Unlike Growth, it does not
