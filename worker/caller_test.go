@@ -50,8 +50,16 @@ func TestCloseReturnsOnlyOnceItsJobsAreDismissed(t *testing.T) {
 	r := newRig(t, worker.Config{Slots: jobs})
 	nc := r.connect()
 	r.Client = testkit.Must(client.New(nc, client.Config{}))(t)
+	shown := make(chan struct{})
 	for range jobs {
-		r.occupy(client.Request{})
+		// Their callers' goroutines are held up, and so cannot be quick by luck.
+		r.start(client.Request{Code: "t.echo(1)", OnEvent: func(e client.Event) {
+			if e.CallStarted != nil {
+				shown <- struct{}{}
+				<-t.Context().Done()
+			}
+		}})
+		<-shown
 	}
 	packets := r.watch("paddock.v1.node.>")
 	r.Close()

@@ -64,7 +64,7 @@ func printJobsJSON(jobs []protocol.JobStatus) error {
 	for _, j := range jobs {
 		rows = append(rows, map[string]any{
 			"runId": j.RunID, "action": j.Action, "node": j.Node, "nodeId": j.NodeID, "identity": j.Identity, "state": jobState(j),
-			"ageSeconds": j.Age.Round(time.Millisecond).Seconds(), "cpuSeconds": j.CPU.Round(time.Microsecond).Seconds(), "memoryBytes": j.Memory,
+			"ageSeconds": float64(j.Age.Milliseconds()) / 1e3, "cpuSeconds": float64(j.CPU.Microseconds()) / 1e6, "memoryBytes": j.Memory,
 			"waitingFor": append([]string{}, j.WaitingFor...),
 		})
 	}
