@@ -21,6 +21,9 @@ import (
 // the Go heap and the compiler's working memory.
 const dataSlack = 12 << 20
 
+// spareThreads serve the two processors, the poller, and a hand-over between them.
+const spareThreads = 4
+
 func init() {
 	if len(os.Args) == 0 || os.Args[0] != pipe.ChildName {
 		return
@@ -107,6 +110,7 @@ func (c *child) start(ready *pipe.Ready) (err error) {
 		ready.CodeCache = c.codeCache
 	}
 
+	sandbox.ReserveThreads(spareThreads)
 	headroom := c.settings.Memory*3/2 + dataSlack
 	if raceEnabled {
 		headroom = 0 // the detector's shadow memory would count

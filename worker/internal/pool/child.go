@@ -231,7 +231,7 @@ func (c *Child) isDiscarded() bool {
 func (c *Child) greeting(frame *pipe.Frame) (*pipe.Ready, error) {
 	switch {
 	case frame == nil:
-		return nil, fmt.Errorf("the child %s before it was ready: %s", c.Death().Cause, c.Death().Stderr)
+		return nil, fmt.Errorf("before it was ready, the child %s: %s", c.Death().Cause, c.Death().Stderr)
 	case frame.Ready == nil:
 		return nil, errors.New("the child spoke before it was ready")
 	case frame.Ready.Version != pipe.Version:

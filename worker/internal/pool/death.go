@@ -28,7 +28,7 @@ type Death struct {
 const outOfMemory = `fatal error: .*(out of memory|cannot allocate memory|C malloc failed)|` +
 	`# Fatal (?i:process|JavaScript) (out of memory|OOM|invalid size error|invalid array length)`
 
-// crashes explains other last words. The first match counts.
+// crashes explains other output. The first match counts.
 var crashes = []struct{ pattern, reason string }{
 	{`runtime/cgo: pthread_create failed|runtime: failed to create new OS thread`,
 		"it could not start a thread, which a limit on processes (ulimit -u, pids.max) can cause"},
@@ -57,25 +57,25 @@ func (c *Child) reap(stderr *os.File, violation error) {
 		return
 	default:
 	}
-	lastWords := readWaiting(stderr)
-	c.death.Stderr = format.Clip(strings.TrimSpace(string(lastWords)), 500)
+	output := readWaiting(stderr)
+	c.death.Stderr = format.Clip(strings.TrimSpace(string(output)), 500)
 
 	switch {
 	case violation != nil:
 		c.death.Cause = "sent a malformed frame"
 	case err != nil:
 		c.death.Cause = "vanished"
-	case state.ExitCode() == sandbox.ExitOutOfMemory || startsLine(outOfMemory, lastWords):
+	case state.ExitCode() == sandbox.ExitOutOfMemory || startsLine(outOfMemory, output):
 		c.death.OutOfMemory = true
 		c.death.Cause = "ran out of memory"
 	default:
-		c.death.Cause = "ended (" + state.String() + ")" + crashReason(lastWords)
+		c.death.Cause = "ended (" + state.String() + ")" + crashReason(output)
 	}
 }
 
-func crashReason(lastWords []byte) string {
+func crashReason(output []byte) string {
 	for _, crash := range crashes {
-		if startsLine(crash.pattern, lastWords) {
+		if startsLine(crash.pattern, output) {
 			return " because " + crash.reason
 		}
 	}

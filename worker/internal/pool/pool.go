@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/worker/internal/pipe"
+	"github.com/paddock/paddock/worker/internal/sandbox"
 )
 
 const (
@@ -24,6 +25,8 @@ const (
 	refillDelay = 100 * time.Millisecond
 	// retireDelay lets a result reach its caller before the kernel tears one process down and builds another.
 	retireDelay = time.Millisecond
+	// spareThreads, beyond one for each core, allow for system calls that block.
+	spareThreads = 8
 	// respawnDelay paces the replacement of spares that die on their own.
 	respawnDelay = 200 * time.Millisecond
 )
@@ -80,6 +83,8 @@ func Start(cfg Config) (*Pool, *pipe.Ready, error) {
 		wake: make(chan struct{}, 1), closing: make(chan struct{}), all: map[*Child]struct{}{},
 		health: health{changed: make(chan struct{}, 1)},
 	}
+	// Children can use up a limit on processes, which would end the node at its next need of a thread.
+	sandbox.ReserveThreads(p.cores + spareThreads)
 	p.refill = time.AfterFunc(time.Hour, p.topUp)
 	p.running.Go(p.spawnLoop)
 
