@@ -70,7 +70,6 @@ func TestAStatusFollowsWhatTheHandlerDid(t *testing.T) {
 		}},
 	)
 	errNo := errors.New("no")
-	var leaked client.Handler
 	for name, c := range map[string]struct {
 		tool      string
 		intercept client.Interceptor
@@ -88,8 +87,7 @@ func TestAStatusFollowsWhatTheHandlerDid(t *testing.T) {
 			<-entered
 			return nil, errNo
 		}},
-		"a refusal": {tool: "ok", status: protocol.CallRefused, intercept: func(_ context.Context, _ client.ToolCall, next client.Handler) (any, error) {
-			leaked = next
+		"a refusal": {tool: "ok", status: protocol.CallRefused, intercept: func(_ context.Context, _ client.ToolCall, _ client.Handler) (any, error) {
 			return nil, errNo
 		}},
 	} {
@@ -98,8 +96,33 @@ func TestAStatusFollowsWhatTheHandlerDid(t *testing.T) {
 			t.Errorf("%s: got %v, and logged %+v", name, err, call)
 		}
 	}
-	if value, err := leaked(t.Context(), nil); err == nil {
-		t.Errorf("a call that was logged as refused ran later, and gave %v", value)
+}
+
+func TestAHandlerCannotRunOnceItsCallIsLoggedAsHavingNoEffect(t *testing.T) {
+	p := startLocal(t, client.Config{})
+	for tries, want := range []protocol.CallStatus{protocol.CallRefused, protocol.CallFailed} {
+		var kept client.Handler
+		runs := 0
+		result := testkit.Must(p.Execute(t.Context(), client.Request{
+			Code: "await t.write().catch(() => {}); await t.later().catch(() => {})",
+			Providers: provider(
+				returning("write", func() (any, error) { runs++; return nil, errors.New("busy") }),
+				client.Tool{Name: "later", Handler: func(ctx context.Context, _ json.RawMessage) (any, error) { return kept(ctx, nil) }},
+			),
+			Interceptor: func(ctx context.Context, call client.ToolCall, next client.Handler) (any, error) {
+				if call.Tool.Name == "later" {
+					return next(ctx, call.Input)
+				}
+				kept = next
+				for range tries {
+					_, _ = next(ctx, call.Input)
+				}
+				return nil, errors.New("given up")
+			},
+		}))(t)
+		if result.Calls[0].Status != want || runs != tries {
+			t.Errorf("a call that is logged as %s ran %d times, want %d", result.Calls[0].Status, runs, tries)
+		}
 	}
 }
 

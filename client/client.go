@@ -120,7 +120,7 @@ func (c *Client) Release(ctx context.Context, executionID string) error {
 		return fault
 	}
 	ctx, span := c.telemetry.startRequest(ctx, wire)
-	box, fault := c.conn.openMailbox()
+	box, fault := c.conn.openMailbox(jobMailbox)
 	if fault == nil {
 		_, fault = c.conn.offer(ctx, box, wire, traceHeader(ctx))
 		c.conn.closeMailbox(box)

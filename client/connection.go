@@ -45,6 +45,12 @@ type mailbox struct {
 	messages chan *nats.Msg
 }
 
+// A job's packets are sent again if its mailbox is full. The answers of a whole fleet are not.
+const (
+	jobMailbox   = 256
+	fleetMailbox = 1 << 14
+)
+
 func connect(nc *nats.Conn, cfg Config) (_ *connection, err error) {
 	c := &connection{nc: nc, maxMessage: cmp.Or(cfg.MaxMessage, 64<<20), closed: make(chan struct{}), mailboxes: map[string]*mailbox{}}
 	if c.subjects, err = protocol.NewSubjects(cfg.Prefix); err != nil {
@@ -112,8 +118,8 @@ func (c *connection) state() dispatch.Connection {
 func (c *connection) bound() int { return protocol.MessageBound(c.maxMessage, c.nc.MaxPayload()) }
 
 // openMailbox gives a request a reply subject. The request must close it, and must end promptly once c.closed is.
-func (c *connection) openMailbox() (*mailbox, *protocol.Fault) {
-	box := &mailbox{messages: make(chan *nats.Msg, 256)}
+func (c *connection) openMailbox(size int) (*mailbox, *protocol.Fault) {
+	box := &mailbox{messages: make(chan *nats.Msg, size)}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	select {
@@ -149,7 +155,7 @@ func (c *connection) route(m *nats.Msg) {
 	}
 	select {
 	case box.messages <- m:
-	default: // the node sends it again
+	default:
 	}
 }
 

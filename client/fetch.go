@@ -31,7 +31,7 @@ func (p *performer) send(ctx context.Context, c *host.Call, request message.Call
 	var sent hop.Outcome
 	if over := c.Act(func() protocol.CallStatus {
 		ctx, end := hop.StartSpan(ctx, p.client.telemetry.tracer, p.runID, request.HTTP)
-		sent = hop.Do(ctx, p.transport, request, p.bound)
+		sent = hop.Do(ctx, p.transport, request, p.bound, nil)
 		end(sent)
 		return sent.Status
 	}); over != nil {

@@ -85,9 +85,9 @@ func TestAFetchsStatusSaysWhetherTheServerMayHaveActed(t *testing.T) {
 		result := testkit.Must(p.Execute(t.Context(), request))(t)
 		got := string(result.Value)
 		for _, call := range result.Calls {
-			got += fmt.Sprintf("; %s %d %t", call.Status, call.HTTPStatus, call.Error != "")
+			got += fmt.Sprintf("; %s %d %t %s", call.Status, call.HTTPStatus, call.Error != "", call.ErrorCode)
 		}
-		if want := `[500,null,"OUTCOME_UNKNOWN",null]; ok 500 false; ok 200 true; unknown 0 true; error 0 true`; got != want {
+		if want := `[500,null,"OUTCOME_UNKNOWN",null]; ok 500 false ; ok 200 true ; unknown 0 true OUTCOME_UNKNOWN; error 0 true `; got != want {
 			t.Errorf("%s: got %s", request.Outbound, got)
 		}
 	}

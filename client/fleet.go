@@ -16,7 +16,9 @@ const (
 	// A question to every node waits up to firstAnswer for an answer, and then until none has come for nextAnswer.
 	firstAnswer = 2 * time.Second
 	nextAnswer  = 300 * time.Millisecond
-	maxAnswers  = 1 << 16
+	// A node that has said that it is checking the credential gets hookTime for that.
+	hookTime   = 4 * time.Second
+	maxAnswers = 1 << 16
 )
 
 // Nodes asks every node for its status, and returns the answers by name. With no
@@ -75,7 +77,7 @@ func (c *Client) Cancel(ctx context.Context, runID string) error {
 // if none served it, and otherwise the refusal of any that did not.
 func (c *Client) askAll(ctx context.Context, request *protocol.Request, onAnswer func(*protocol.Packet)) (refusal, fault *protocol.Fault) {
 	question := &nats.Msg{Subject: c.conn.subjects.Status(), Header: traceHeader(ctx), Data: protocol.Encode(nil, request)}
-	box, fault := c.conn.openMailbox()
+	box, fault := c.conn.openMailbox(fleetMailbox)
 	if fault != nil {
 		return nil, fault
 	}
@@ -84,7 +86,7 @@ func (c *Client) askAll(ctx context.Context, request *protocol.Request, onAnswer
 	if err := c.conn.nc.PublishMsg(question); err != nil {
 		return nil, protocol.NoWorkers.Faultf("asking the nodes: %v", err)
 	}
-	served := false
+	served, checking := false, map[string]bool{}
 	timer := time.NewTimer(firstAnswer)
 	defer timer.Stop()
 listening:
@@ -97,17 +99,28 @@ listening:
 		case <-timer.C:
 			break listening
 		case m := <-box.messages:
-			timer.Reset(nextAnswer)
 			var p protocol.Packet
 			switch {
 			case protocol.Decode(m.Data, &p) != nil:
+			case p.Notice == protocol.NoticeQueued:
+				checking[m.Reply] = true
 			case p.Notice == protocol.NoticeDone:
+				delete(checking, m.Reply)
 				served = true
 				onAnswer(&p)
 			case p.Fault != nil:
+				delete(checking, m.Reply)
 				refusal = explainRefusal(request.Action, p.Fault)
 			}
+			if len(checking) > 0 {
+				timer.Reset(hookTime)
+			} else {
+				timer.Reset(nextAnswer)
+			}
 		}
+	}
+	if len(checking) > 0 {
+		refusal = protocol.NoWorkers.Faultf("a node took over %s to check the credential, so its answer is missing; try again", hookTime)
 	}
 	if served {
 		return refusal, nil

@@ -139,6 +139,8 @@ func (j *job) onPacket(ctx context.Context, p *protocol.Packet) {
 			}
 		case message.Log:
 			j.host.Log(m)
+		case message.Pending:
+			j.host.Expect(m)
 		case message.Record:
 			j.host.Record(m)
 		case message.Abort:

@@ -18,8 +18,8 @@ import (
 // maxErrorText bounds a tool's error message on its way to the program.
 const maxErrorText = 16 << 10
 
-// performer performs one job's calls with what its request granted. Once the job has
-// started, its fields are only read, and its methods run on the calls' own goroutines.
+// performer performs one job's calls with what its request granted. The job's goroutine
+// fills it in before the first call. After that it is only read, by the calls' own goroutines.
 type performer struct {
 	client *Client
 	runID  string
@@ -56,6 +56,7 @@ func (p *performer) perform(ctx context.Context, c *host.Call) host.Outcome {
 func (p *performer) callTool(ctx context.Context, c *host.Call, id CallID) (outcome host.Outcome) {
 	provider, tool := p.tools.find(c.Provider, c.Tool)
 	ctx, span := p.client.telemetry.startTool(ctx, id, provider, tool)
+	outcome = host.Unanswered
 	defer func() { endTool(span, c, outcome) }()
 	if tool == nil {
 		return p.failure(&ToolError{Code: "UNKNOWN_TOOL", Message: p.tools.explainUnknown(c.Provider, c.Tool)})
@@ -86,7 +87,8 @@ func (p *performer) callTool(ctx context.Context, c *host.Call, id CallID) (outc
 		return p.failure(err)
 	}
 	var answer message.Answer
-	if answer.Value, answer.Binary = value.([]byte); !answer.Binary {
+	answer.Value, answer.Binary = value.([]byte)
+	if !answer.Binary {
 		if answer.Value, err = marshal(value); err != nil {
 			return p.failure(fmt.Errorf("%s ran, but its result cannot be encoded as JSON: %w", name, err))
 		}
@@ -157,7 +159,8 @@ func (p *performer) failure(err error) host.Outcome {
 	if details, ok := errors.AsType[*ToolError](err); ok {
 		failure.Code = cmp.Or(format.Clip(details.Code, 128), failure.Code)
 		if details.Data != nil {
-			if failure.Data, err = marshal(details.Data); err != nil || len(failure.Data) > p.bound-limit-256 {
+			failure.Data, err = marshal(details.Data)
+			if err != nil || len(failure.Data) > p.bound-limit-256 {
 				failure.Data = nil
 				failure.Message += " (the error's data is left out: it is too large, or not JSON)"
 			}

@@ -40,7 +40,7 @@ func (c *Client) run(ctx context.Context, request *protocol.Request, p *performe
 // serve finds a node for the request, and performs the job's calls until it ends.
 func (c *Client) serve(ctx context.Context, request *protocol.Request, p *performer, events *host.Events) (*Result, *protocol.Fault) {
 	result := &Result{RunID: request.RunID}
-	box, fault := c.conn.openMailbox()
+	box, fault := c.conn.openMailbox(jobMailbox)
 	if fault != nil {
 		return result, fault
 	}

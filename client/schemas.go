@@ -36,7 +36,8 @@ func (s *schemaCache) compile(text []byte) (*schema.Schema, error) {
 	defer s.mu.Unlock()
 	// A small schema costs more memory than its text suggests.
 	cost := max(len(text), 1<<10)
-	if s.bytes += cost; s.byText == nil || s.bytes > maxCachedSchemaText {
+	s.bytes += cost
+	if s.byText == nil || s.bytes > maxCachedSchemaText {
 		s.byText, s.bytes = map[string]*schema.Schema{}, cost
 	}
 	s.byText[string(text)] = compiled

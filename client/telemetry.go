@@ -74,9 +74,7 @@ func endTool(span trace.Span, c *host.Call, outcome host.Outcome) {
 	if !span.IsRecording() {
 		return
 	}
-	// A handler that calls runtime.Goexit leaves neither a value nor an error.
-	answer := outcome.Answer
-	status := c.Status(answer.Error != nil || answer.Value == nil && !answer.Binary)
+	status := c.Status(outcome)
 	span.SetAttributes(attribute.String("paddock.status", string(status)))
 	if status != protocol.CallOK {
 		span.SetStatus(codes.Error, string(status))

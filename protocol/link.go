@@ -64,7 +64,7 @@ func (l *Link) SetBound(bound int) { l.target = min(bound, packetTarget) }
 // Send queues a message for the next flush, whatever time that is given.
 func (l *Link) Send(m Message) { l.enqueue(m, time.Time{}) }
 
-// SendSoon queues a message that can wait a few milliseconds for company.
+// SendSoon queues a message that may wait a few milliseconds to share a packet.
 func (l *Link) SendSoon(m Message, now time.Time) { l.enqueue(m, now.Add(lazyDelay)) }
 
 func (l *Link) enqueue(m Message, due time.Time) {

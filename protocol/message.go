@@ -52,6 +52,9 @@ const (
 	// KindRecord is a call log entry for what the caller did not perform itself:
 	// Provider, Tool, a clipped Value, Status, HTTPStatus, Elapsed, and any error in Text.
 	KindRecord Kind = "record"
+	// KindPending says that the node is sending the native fetch ID: Provider, Tool and a clipped
+	// Value. The record with that ID completes it, and may have the code of its Error.
+	KindPending Kind = "pending"
 	// KindLog is console output: Level and Text.
 	KindLog Kind = "log"
 	// KindResult is the last message: Value with any ExecutionID and Handles, or

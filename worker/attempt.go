@@ -14,8 +14,8 @@ import (
 	"github.com/paddock/paddock/worker/internal/execution"
 )
 
-// farewell is how long a node whose grace is over keeps trying to say so.
-const farewell = 500 * time.Millisecond
+// abortLinger is how long a node whose grace is over keeps trying to say so.
+const abortLinger = 500 * time.Millisecond
 
 // callerState is what an attempt knows of its caller.
 type callerState int
@@ -141,8 +141,9 @@ func (a *attempt) start(traceparent string, confirm bool) {
 
 // wait is something that a job waits for, outside its step.
 type wait struct {
-	// done is closed when the wait is over. If it is nil, the wait is for the caller's confirmation.
-	done <-chan struct{}
+	// The wait is over when done is closed or, with confirmation, when the caller has confirmed.
+	done         <-chan struct{}
+	confirmation bool
 	// late is the fault at the deadline, if there is one.
 	deadline time.Time
 	late     *protocol.Fault
@@ -156,7 +157,7 @@ func (a *attempt) await(ctx context.Context, w wait) *protocol.Fault {
 		switch {
 		case a.fault() != nil:
 			return a.fault()
-		case isClosed(w.done), w.done == nil && a.confirmed:
+		case isClosed(w.done), w.confirmation && a.confirmed:
 			return nil
 		case ctx.Err() != nil:
 			return execution.CauseOf(ctx)
@@ -187,7 +188,7 @@ func (a *attempt) awaitTurn(ctx context.Context, turn <-chan struct{}, arrived t
 		return a.fault()
 	}
 	a.notify(&protocol.Packet{Notice: protocol.NoticeQueued})
-	return a.await(ctx, wait{turn, arrived.Add(limit), protocol.QueueOverflow.Faultf(
+	return a.await(ctx, wait{done: turn, deadline: arrived.Add(limit), late: protocol.QueueOverflow.Faultf(
 		"the job waited %s for its turn; try again later, add nodes, or raise --slots or --queue-wait", limit)})
 }
 
@@ -195,7 +196,7 @@ var errUnconfirmed = protocol.Cancelled.Faultf("the caller did not confirm the j
 
 // awaitConfirmation waits for the caller's answer to a confirm message.
 func (a *attempt) awaitConfirmation(ctx context.Context) *protocol.Fault {
-	return a.await(ctx, wait{deadline: time.Now().Add(protocol.Silence), late: errUnconfirmed})
+	return a.await(ctx, wait{confirmation: true, deadline: time.Now().Add(protocol.Silence), late: errUnconfirmed})
 }
 
 // finish sends the result, and returns how many bytes the caller has yet to acknowledge.
@@ -223,7 +224,7 @@ func (a *attempt) linger(aborted <-chan struct{}) (gaveUp bool) {
 			a.Receive(packet, true)
 		case <-a.wake.C:
 		case <-aborted:
-			deadline, aborted = time.Now().Add(farewell), nil
+			deadline, aborted = time.Now().Add(abortLinger), nil
 		}
 	}
 	return a.link.Backlog() > 0 && a.caller != callerLeft && aborted != nil

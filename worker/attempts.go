@@ -118,11 +118,18 @@ func (t *attempts) find(subject string) (open *attempt, givenUpReply string) {
 	return nil, ""
 }
 
-// wait waits for the attempts that are open now. With last, no more are opened.
-func (t *attempts) wait(last bool) {
+// shutOut has open refuse from now on.
+func (t *attempts) shutOut() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.shut = true
+}
+
+// wait waits for the attempts that are open now.
+func (t *attempts) wait() {
 	t.mu.Lock()
 	batch := t.batch
-	t.batch, t.shut = new(sync.WaitGroup), last
+	t.batch = new(sync.WaitGroup)
 	t.mu.Unlock()
 	batch.Wait()
 }

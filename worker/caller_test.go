@@ -3,9 +3,15 @@ package worker_test
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/internal/testkit"
@@ -85,4 +91,36 @@ func TestOnEventMayCloseItsClientOrPanic(t *testing.T) {
 	awaitIdle(t, r.node)
 	request.OnEvent = func(client.Event) { r.Close() }
 	r.run(request).wantFault(t, protocol.Cancelled, "closed")
+}
+
+func TestANativeFetchIsInTheCallLogEvenIfItsEndIsNeverHeard(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, worker.Config{})
+	site := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) { <-request.Context().Done() }))
+	t.Cleanup(site.Close)
+	_, running := r.occupy(client.Request{Code: fmt.Sprintf("fetch(%q, {method: 'POST'}); await t.wait()", site.URL), Outbound: protocol.OutboundNative})
+	r.Close()
+	if o := (<-running).wantFault(t, protocol.Cancelled, "closed"); len(o.Calls) != 2 || o.Calls[0].Provider != "fetch" || o.Calls[0].Status != protocol.CallUnknown {
+		t.Errorf("the call log is %+v", o.Calls)
+	}
+}
+
+// stuckExporter never finishes exporting the span of a fetch.
+type stuckExporter struct {
+	*tracetest.SpanRecorder
+	until context.Context
+}
+
+func (s stuckExporter) OnEnd(span sdktrace.ReadOnlySpan) {
+	if span.Name() == "executor.fetch" {
+		<-s.until.Done()
+	}
+}
+
+func TestAStuckExporterHoldsUpNoJob(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, worker.Config{TracerProvider: sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(stuckExporter{tracetest.NewSpanRecorder(), t.Context()}))})
+	r.run(client.Request{
+		Code: fmt.Sprintf("(await fetch(%q)).status", newCountingSite(t).URL), Outbound: protocol.OutboundNative, Limits: protocol.Limits{WallTimeout: testkit.Patience},
+	}).wantValue(t, "200")
 }

@@ -56,7 +56,11 @@ func TestOnlyAFailedAllocationIsAMemoryLimit(t *testing.T) {
 				return
 			}
 			got.wantFault(t, protocol.WorkerCrashed, c.cause)
-			logged := string(testkit.Must(os.ReadFile(logPath))(t))
+			var logged string
+			testkit.Until(t, "the death to be logged", func() bool {
+				logged = string(testkit.Must(os.ReadFile(logPath))(t))
+				return logged != ""
+			})
 			if !strings.Contains(logged, c.cause) || strings.Contains(logged+got.err.Error(), chosen) {
 				t.Errorf("the caller was told %q, and the log holds %q", got.err, logged)
 			}

@@ -3,6 +3,7 @@ package worker_test
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -44,6 +45,21 @@ func TestANodeThatCannotStartAChildHandsJobsBackAndRecovers(t *testing.T) {
 		testkit.Until(t, "the node to recover", func() bool { return r.node.Ready() == nil })
 		r.run(client.Request{Code: "t.echo(1)"}).wantValue(t, "1")
 	}
+}
+
+func TestAJobThatIsHandedBackIsLoggedWithItsCause(t *testing.T) {
+	t.Parallel()
+	path, logged := filepath.Join(t.TempDir(), "child"), filepath.Join(t.TempDir(), "log")
+	testkit.Must(0, os.Symlink(testkit.Must(os.Executable())(t), path))(t)
+	log := testkit.Must(os.Create(logged))(t)
+	defer log.Close()
+	r := newRig(t, worker.Config{ChildPath: path, Logger: slog.New(slog.NewTextHandler(log, nil))})
+	testkit.Must(0, os.Remove(path))(t)
+	// The node still has its spare, which has another memory limit.
+	w := r.offer(fleetSubjects.Run(), &protocol.Request{Action: protocol.ActionRun, Program: &protocol.Program{Code: "1"}, Limits: protocol.Limits{Memory: 32 << 20}})
+	w.awaitPacket("the job to come back", hasNotice(protocol.NoticeFull))
+	testkit.Until(t, "the cause to be logged", func() bool { return strings.Contains(string(testkit.Must(os.ReadFile(logged))(t)), "no such file") })
+	r.run(client.Request{Code: "1"}).wantValue(t, "1")
 }
 
 func TestABusyNodeDoesNotChargeAProgramForWaitingForACore(t *testing.T) {

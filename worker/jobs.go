@@ -84,3 +84,20 @@ func (j *job) status(nodeName, nodeID string) protocol.JobStatus {
 	}
 	return status
 }
+
+// describe answers with the jobs' statuses, in as many notices as they need.
+func (n *Node) describe(jobs []*job, bound int) response {
+	const maxStatusSize = 4 << 10
+	if len(jobs) == 0 {
+		return response{notices: []*protocol.Packet{{Notice: protocol.NoticeDone}}}
+	}
+	var out response
+	for batch := range slices.Chunk(jobs, min(max(bound/maxStatusSize, 1), protocol.MaxBatch)) {
+		notice := &protocol.Packet{Notice: protocol.NoticeDone}
+		for _, j := range batch {
+			notice.Jobs = append(notice.Jobs, j.status(n.cfg.Name, n.id))
+		}
+		out.notices = append(out.notices, notice)
+	}
+	return out
+}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/internal/testkit"
@@ -92,4 +93,22 @@ func TestCancellingAnInvocationClosesItsExecution(t *testing.T) {
 	testkit.Must(0, e.Cancel(t.Context(), jobs[0].RunID))(t)
 	(<-running).wantFault(t, protocol.Cancelled, "operator")
 	e.eval("1").wantFault(t, protocol.ExecutionNotFound, "CANCELLED")
+}
+
+func TestASlowHookIsWaitedFor(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, worker.Config{Authorize: func(ctx context.Context, _ string) (string, error) {
+		if worker.ActionFromContext(ctx) != protocol.ActionRun {
+			time.Sleep(time.Second) // longer than a caller waits for nodes that say nothing
+		}
+		return "", nil
+	}})
+	_, running := r.occupy(client.Request{})
+	r.addNode(worker.Config{})
+	jobs := testkit.Must(r.Jobs(t.Context()))(t)
+	if len(jobs) != 1 {
+		t.Fatalf("the jobs are %+v", jobs)
+	}
+	testkit.Must(0, r.Cancel(t.Context(), jobs[0].RunID))(t)
+	(<-running).wantFault(t, protocol.Cancelled, "operator")
 }

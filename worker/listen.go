@@ -13,9 +13,6 @@ import (
 	"github.com/paddock/paddock/protocol"
 )
 
-// idleSettle is the least time between joining and leaving a group.
-const idleSettle = 10 * time.Millisecond
-
 // listen subscribes to the node's subjects. The function that it returns waits
 // for the node to have left its groups, which it does on draining, and unsubscribes.
 func (n *Node) listen() (stop func(), err error) {
@@ -49,54 +46,6 @@ func (n *Node) listen() (stop func(), err error) {
 		return stop, fmt.Errorf("the NATS user may not act as a worker: %w", err)
 	}
 	return stop, nil
-}
-
-// group is the node's membership of a queue group.
-type group struct {
-	nc      *nats.Conn
-	subject string
-	handler nats.MsgHandler
-	sub     *nats.Subscription
-}
-
-// set joins or leaves. It fails only on a closed connection.
-func (g *group) set(member bool) (err error) {
-	switch {
-	case member && g.sub == nil:
-		g.sub, err = g.nc.QueueSubscribe(g.subject, protocol.QueueGroup, g.handler)
-	case !member && g.sub != nil:
-		// Offers already on their way are still answered. One that is lost is made again by its caller.
-		err = g.sub.Drain()
-		g.sub = nil
-	}
-	return err
-}
-
-// keepMembership has the node in the run group while it can run jobs, and in the
-// idle group while it also has a free slot. It returns once the node is draining.
-func (n *Node) keepMembership(run, idle *group) {
-	for wasAble := true; ; {
-		draining, failure := n.draining.Err() != nil, n.pool.Err()
-		able := failure == nil
-		_ = run.set(able && !draining)
-		_ = idle.set(able && !draining && n.admission.HasFreeSlot())
-		switch {
-		case draining:
-			return
-		case wasAble && !able:
-			n.cfg.Logger.Error("cannot start a child", "error", failure)
-		case able && !wasAble:
-			n.cfg.Logger.Info("children start again")
-		}
-		wasAble = able
-		select {
-		case <-n.admission.Changed():
-		case <-n.pool.Changed():
-		case <-n.draining.Done():
-			continue
-		}
-		time.Sleep(idleSettle)
-	}
 }
 
 // The rest of this file runs in subscription callbacks. It must not block, since NATS drops the messages of a slow subscriber.

@@ -22,15 +22,13 @@ import (
 
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker/internal/admission"
-	_ "github.com/paddock/paddock/worker/internal/child"
+	_ "github.com/paddock/paddock/worker/internal/child" // lets this binary be a child
 	"github.com/paddock/paddock/worker/internal/egress"
 	"github.com/paddock/paddock/worker/internal/engine"
 	"github.com/paddock/paddock/worker/internal/execution"
 	"github.com/paddock/paddock/worker/internal/pipe"
 	"github.com/paddock/paddock/worker/internal/pool"
 )
-
-// lets this binary be a child
 
 // maxWaitingSteps bounds the invocations that wait for one execution.
 const maxWaitingSteps = 1024
@@ -83,7 +81,7 @@ func Start(nc *nats.Conn, cfg Config) (*Node, error) {
 	if n.subjects, err = protocol.NewSubjects(cfg.Prefix); err != nil {
 		return nil, err
 	}
-	n.executions = &executions{nc: nc, subjects: n.subjects, onRequest: n.onRequest, open: map[*retained]*nats.Subscription{}}
+	n.executions = &executions{nc: nc, subjects: n.subjects, onRequest: n.onRequest, open: map[*retained]*nats.Subscription{}, keep: maxRecent}
 	n.draining, n.drain = withFault(context.Background(), admission.ErrDraining)
 	n.aborted, n.abort = withFault(context.Background(), errAborted)
 	transport, err := egress.NewTransport(cfg.Egress.PublicOnly, cfg.Egress.Allow)
@@ -203,8 +201,9 @@ func (n *Node) finishJobs() {
 	n.drain()
 	n.executions.drain()
 	// While the jobs finish, other requests are still served. Nothing that opens from here on can start a job.
-	n.attempts.wait(false)
-	n.attempts.wait(true)
+	n.attempts.wait()
+	n.attempts.shutOut()
+	n.attempts.wait()
 	n.executions.close()
 }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/paddock/paddock/worker/internal/execution"
 )
 
-// closedLife is how long a closed execution still answers, so that callers learn at once, and why. The newest maxRecent do.
+// closedLife is how long a closed execution still answers, so that callers learn at once, and why. At most maxRecent are kept.
 const closedLife = 30 * time.Second
 
 const reasonShutdown = "its node shut down"
@@ -39,14 +39,18 @@ func (r *retained) is(id string) bool {
 func (r *retained) release(reply string) *protocol.Fault {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.releasedBy != reply && !r.Close("it was released") {
+	wasOpen := r.Close("it was released")
+	if wasOpen {
+		r.releasedBy = reply
+	}
+	if r.releasedBy != reply {
 		return execution.CauseOf(r.Lifetime())
 	}
-	r.releasedBy = reply
 	return nil
 }
 
 // executions is the table of a node's retained executions, and owns the subscription of each.
+// A closing execution calls back into the table, so none is closed while the lock is held.
 type executions struct {
 	nc        *nats.Conn
 	subjects  protocol.Subjects
@@ -56,6 +60,8 @@ type executions struct {
 	open     map[*retained]*nats.Subscription
 	closed   []closedExecution // oldest first
 	draining bool
+	// keep is how many closed executions still answer.
+	keep int
 }
 
 type closedExecution struct {
@@ -91,7 +97,7 @@ func (t *executions) markClosed(r *retained) {
 		defer t.mu.Unlock()
 		t.forgetOldest(1 + slices.IndexFunc(t.closed, func(c closedExecution) bool { return c.sub == sub }))
 	})})
-	t.forgetOldest(len(t.closed) - maxRecent)
+	t.forgetOldest(len(t.closed) - t.keep)
 }
 
 // forgetOldest needs the lock.
@@ -121,9 +127,10 @@ func (t *executions) drain() {
 	}
 }
 
-// close stops answering for the executions, which have all closed.
+// close stops answering for the executions, which have all closed or are closing.
 func (t *executions) close() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.keep = 0
 	t.forgetOldest(len(t.closed))
 }

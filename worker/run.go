@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -51,19 +50,16 @@ func (n *Node) serveRun(ctx context.Context, a *attempt, r *request, j *job) res
 	defer ticket.Leave()
 
 	// Until the job has a child, its caller is not told that it has started, so it can still go to another node.
-	var e *execution.Execution
-	if fault = a.awaitTurn(n.draining, ticket.Granted(), r.arrived, n.cfg.QueueWait); fault == nil {
-		n.telemetry.waited(time.Since(r.arrived))
-		e, fault = n.newExecution(a, limits.Memory)
-	}
-	switch fault {
-	case nil:
-	case admission.ErrDraining, errNoChild:
+	fault = a.awaitTurn(n.draining, ticket.Granted(), r.arrived, n.cfg.QueueWait)
+	if fault != nil && fault.Code == protocol.NoWorkers {
 		return handBack(fault)
-	case errAborted:
-		return handBack(admission.ErrDraining)
-	default:
+	} else if fault != nil {
 		return refuse(fault)
+	}
+	n.telemetry.waited(time.Since(r.arrived))
+	e, failure := n.newExecution(a, limits.Memory)
+	if e == nil {
+		return failure
 	}
 
 	program := r.Program
@@ -85,72 +81,36 @@ func (n *Node) serveRun(ctx context.Context, a *attempt, r *request, j *job) res
 var errNoChild = protocol.NoWorkers.Faultf("the node cannot start a child process; its log says why")
 
 // newExecution takes a child from the pool, and keeps the attempt alive if one has to be started.
-func (n *Node) newExecution(a *attempt, memory int64) (*execution.Execution, *protocol.Fault) {
-	if child := n.pool.Take(memory); child != nil {
-		return execution.New(n.executionConfig, child), nil
+// Without an execution, it returns the response that ends the request.
+func (n *Node) newExecution(a *attempt, memory int64) (*execution.Execution, response) {
+	child := n.pool.Take(memory)
+	if child != nil {
+		return execution.New(n.executionConfig, child), response{}
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	var e *execution.Execution
+	var err error
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		if child, err := n.pool.Await(ctx, memory); err == nil { // the pool keeps the error for the log
-			e = execution.New(n.executionConfig, child)
-		}
+		child, err = n.pool.Await(ctx, memory)
 	}()
 	fault := a.await(n.aborted, wait{done: done})
 	cancel()
 	<-done
 	switch {
-	case e == nil:
-		return nil, cmp.Or(fault, errNoChild)
-	case fault != nil:
-		e.Close("its run did not start")
-		return nil, fault
+	case fault == nil && err == nil:
+		return execution.New(n.executionConfig, child), response{}
+	case fault == nil:
+		failure := handBack(errNoChild)
+		failure.startErr = err
+		return nil, failure
+	case err == nil:
+		n.pool.Return(child)
 	}
-	return e, nil
-}
-
-func (n *Node) serveInvoke(ctx context.Context, a *attempt, r *request, j *job) response {
-	e := r.target
-	r.Limits.Memory = 0
-	limits, fault := n.cfg.limitsFor(r.Limits, e.limits)
-	switch {
-	case fault != nil:
-		return refuse(fault)
-	case e.Lifetime().Err() != nil:
-		return refuse(execution.CauseOf(e.Lifetime()))
-	case r.size > a.bound:
-		return refuse(protocol.TooLarge("the invocation", r.size, a.bound))
-	case r.turn == nil:
-		return refuse(protocol.QueueOverflow.Faultf("too many invocations wait for this execution; try again later"))
+	if n.aborted.Err() != nil {
+		return nil, handBack(admission.ErrDraining)
 	}
-	if fault := a.awaitTurn(e.Lifetime(), r.turn.Come(), r.arrived, n.cfg.QueueWait); fault != nil {
-		return refuse(fault)
-	}
-	ticket, fault := n.admission.Enter(admission.Job{Memory: limits.Memory, MayWait: true})
-	if fault == admission.ErrDraining {
-		fault = execution.ClosedFault(reasonShutdown)
-	}
-	if fault != nil {
-		return refuse(fault)
-	}
-	defer ticket.Leave()
-	if fault := a.awaitTurn(e.Lifetime(), ticket.Granted(), r.arrived, n.cfg.QueueWait); fault != nil {
-		return refuse(fault)
-	}
-	n.telemetry.waited(time.Since(r.arrived))
-
-	// A request that its caller has given up on must not change the execution's state.
-	n.start(ctx, a, true)
-	if fault := a.awaitConfirmation(e.Lifetime()); fault != nil {
-		return refuse(fault)
-	}
-	outcome := n.runStep(ctx, j, e.Execution, execution.Step{RunID: r.RunID, Caller: a, Limits: limits, Handle: r.Handle, Args: r.Args})
-	if outcome.Fault == nil {
-		outcome.ExecutionID = e.id
-	}
-	return response{Outcome: outcome}
+	return nil, refuse(fault)
 }
 
 func (n *Node) start(ctx context.Context, a *attempt, confirm bool) {

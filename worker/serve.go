@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"slices"
 	"strings"
 	"time"
 
@@ -15,8 +14,6 @@ import (
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker/internal/execution"
 )
-
-const authorizeTimeout = 3 * time.Second
 
 // request is a request as it arrived. The goroutine of its attempt owns it.
 type request struct {
@@ -38,6 +35,8 @@ type response struct {
 	execution.Outcome
 	// handBack says that the fault is this node's alone, and that another may run the job.
 	handBack bool
+	// startErr is why no child could be started, for the log.
+	startErr error
 	notices  []*protocol.Packet
 }
 
@@ -50,7 +49,7 @@ func handBack(fault *protocol.Fault) response {
 }
 
 // serve takes one request from authorisation to its last acknowledgement. Exporters
-// and loggers are the application's code and may block, so they run only after that.
+// and loggers may block, so the span ends and the request is logged only after that.
 func (n *Node) serve(a *attempt, r *request) {
 	ctx, span := n.telemetry.startRequest(n.aborted, r)
 	out := n.route(ctx, a, r)
@@ -69,6 +68,9 @@ func (n *Node) serve(a *attempt, r *request) {
 	case out.handBack:
 		a.notify(&protocol.Packet{Notice: protocol.NoticeFull, Fault: out.Fault})
 		span.decline(declineReason(out.Fault))
+		if out.startErr != nil {
+			n.cfg.Logger.Warn("handed a job back", "runId", r.RunID, "error", out.startErr)
+		}
 		return
 	case out.Fault != nil:
 		n.telemetry.count(r.Action, out.Fault)
@@ -101,6 +103,10 @@ func (n *Node) conclude(a *attempt, r *request, result message.Result) {
 func (n *Node) route(ctx context.Context, a *attempt, r *request) response {
 	if fault := r.checkRunID(); fault != nil {
 		return refuse(fault)
+	}
+	if r.Action == protocol.ActionJobs || r.Action == protocol.ActionCancel {
+		// The caller cannot count the nodes, so it is told to wait for this one's hook.
+		a.notify(&protocol.Packet{Notice: protocol.NoticeQueued})
 	}
 	if fault := n.authorize(ctx, r); fault != nil {
 		return refuse(fault)
@@ -140,53 +146,5 @@ func (r *request) checkRunID() *protocol.Fault {
 		sum := sha256.Sum256([]byte(r.reply))
 		r.RunID = "run_" + hex.EncodeToString(sum[:13])
 	}
-	return nil
-}
-
-// describe answers with the jobs' statuses, in as many notices as they need.
-func (n *Node) describe(jobs []*job, bound int) response {
-	const maxStatusSize = 4 << 10
-	if len(jobs) == 0 {
-		return response{notices: []*protocol.Packet{{Notice: protocol.NoticeDone}}}
-	}
-	var out response
-	for batch := range slices.Chunk(jobs, min(max(bound/maxStatusSize, 1), protocol.MaxBatch)) {
-		notice := &protocol.Packet{Notice: protocol.NoticeDone}
-		for _, j := range batch {
-			notice.Jobs = append(notice.Jobs, j.status(n.cfg.Name, n.id))
-		}
-		out.notices = append(out.notices, notice)
-	}
-	return out
-}
-
-type actionKey struct{}
-
-// ActionFromContext tells an [Authorizer] what the request asks for, so that it can
-// keep [protocol.ActionJobs] and [protocol.ActionCancel] to operators.
-func ActionFromContext(ctx context.Context) protocol.Action {
-	action, _ := ctx.Value(actionKey{}).(protocol.Action)
-	return action
-}
-
-// authorize sets the request's identity, or refuses it.
-func (n *Node) authorize(ctx context.Context, r *request) (fault *protocol.Fault) {
-	if n.cfg.Authorize == nil {
-		return nil
-	}
-	defer func() {
-		if recover() != nil {
-			n.cfg.Logger.Error("the authorize hook panicked") // its value may hold the credential
-			fault = protocol.Unauthorized.Faultf("the node could not check the credential")
-		}
-	}()
-	// A shutdown must not pass for a refused credential.
-	ctx, cancel := context.WithTimeout(context.WithValue(context.WithoutCancel(ctx), actionKey{}, r.Action), authorizeTimeout)
-	defer cancel()
-	identity, err := n.cfg.Authorize(ctx, r.Credential)
-	if err != nil {
-		return protocol.Unauthorized.Faultf("%s", format.Clip(err.Error(), 512))
-	}
-	r.identity = identity
 	return nil
 }

@@ -159,14 +159,14 @@ func TestCheckConnectsToNothing(t *testing.T) {
 }
 
 func TestEveryFlagHasAVariableAndIsDocumented(t *testing.T) {
-	manual := readFile(t, "../../docs/cli.md")
+	manual := readFile(t, "../../docs/cli.md") + readFile(t, "../../docs/limits.md")
 	for _, command := range kong.Must(&commands{}, kong.DefaultEnvars("PADDOCK")).Model.Children {
 		for _, flag := range command.Flags {
 			if want := "PADDOCK_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_")); len(flag.Envs) != 1 || flag.Envs[0] != want {
 				t.Errorf("%s --%s has the variables %q, want %s", command.Name, flag.Name, flag.Envs, want)
 			}
 			if !regexp.MustCompile("--" + flag.Name + "[` =]").MatchString(manual) {
-				t.Errorf("docs/cli.md lacks %s --%s", command.Name, flag.Name)
+				t.Errorf("the manual lacks %s --%s", command.Name, flag.Name)
 			}
 		}
 	}

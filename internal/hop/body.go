@@ -117,7 +117,8 @@ func (b *boundedReader) Read(p []byte) (int, error) {
 		return 0, errOverflow
 	}
 	n, err := b.source.Read(p[:min(len(p), b.limit+1)])
-	if b.limit -= n; b.limit < 0 {
+	b.limit -= n
+	if b.limit < 0 {
 		return 0, errOverflow
 	}
 	return n, err

@@ -26,15 +26,6 @@ import (
 // maxErrorText bounds the text of a failure, in bytes.
 const maxErrorText = 1024
 
-// Option changes how [Do] works.
-type Option func(*settings)
-
-type settings struct{ beforeLarge func() error }
-
-// BeforeLargeBody has wait called before more than 64 KiB of a response is kept,
-// so that many requests at once can take turns at holding large bodies.
-func BeforeLargeBody(wait func() error) Option { return func(s *settings) { s.beforeLarge = wait } }
-
 // Outcome is what came of a fetch.
 type Outcome struct {
 	// Answer is for the program: the response with its body decompressed, or an error.
@@ -47,14 +38,12 @@ type Outcome struct {
 }
 
 // Do sends a fetch through transport. An answer whose size would pass bound is an error marked TooLarge.
-func Do(ctx context.Context, transport http.RoundTripper, fetch message.Call, bound int, options ...Option) Outcome {
-	var s settings
-	for _, option := range options {
-		option(&s)
-	}
+// beforeLarge, if set, is called before more than 64 KiB of a response is kept, so that
+// many requests at once can take turns at holding large bodies.
+func Do(ctx context.Context, transport http.RoundTripper, fetch message.Call, bound int, beforeLarge func() error) Outcome {
 	var left atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { left.Store(true) }})
-	head, body, err := roundTrip(ctx, transport, fetch, bound, s)
+	head, body, err := roundTrip(ctx, transport, fetch, bound, beforeLarge)
 
 	outcome := Outcome{Answer: message.Answer{ID: fetch.ID, HTTP: head, Value: body}, Status: protocol.CallFailed}
 	switch {
@@ -74,7 +63,7 @@ func Do(ctx context.Context, transport http.RoundTripper, fetch message.Call, bo
 }
 
 // roundTrip returns the head of any response that began, even with an error.
-func roundTrip(ctx context.Context, transport http.RoundTripper, fetch message.Call, bound int, s settings) (head *protocol.HTTP, body []byte, err error) {
+func roundTrip(ctx context.Context, transport http.RoundTripper, fetch message.Call, bound int, beforeLarge func() error) (head *protocol.HTTP, body []byte, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("the HTTP transport %w", message.Recovered(cause))
@@ -119,7 +108,7 @@ func roundTrip(ctx context.Context, transport http.RoundTripper, fetch message.C
 	if len(codings) == 0 && response.ContentLength > int64(limit) {
 		return head, nil, tooLarge("the fetch response", headSize+int(min(response.ContentLength, 1<<62)), bound)
 	}
-	body, err = readBody(content, codings, limit, s.beforeLarge)
+	body, err = readBody(content, codings, limit, beforeLarge)
 	switch {
 	case errors.Is(err, errOverflow):
 		return head, nil, tooLarge("the fetch response, as far as it was read and decompressed,", bound+1, bound)

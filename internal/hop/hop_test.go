@@ -38,7 +38,7 @@ func request(method, target string, headers ...string) message.Call {
 }
 
 func get(t *testing.T, through transport) message.Answer {
-	return hop.Do(t.Context(), through, request("GET", "http://service.test/"), bound).Answer
+	return hop.Do(t.Context(), through, request("GET", "http://service.test/"), bound, nil).Answer
 }
 
 func compress(t *testing.T, coding string, data []byte) []byte {
@@ -81,7 +81,7 @@ func TestRequestAndResponseCross(t *testing.T) {
 			t.Errorf("sent %q\nwant %q", wire.String(), want)
 		}
 		return &http.Response{StatusCode: http.StatusFound, Status: "302 Found", Header: http.Header{"Set-Cookie": {"a", "\xff"}, "Location": {"/next"}}}, nil
-	}), fetch, bound).Answer
+	}), fetch, bound, nil).Answer
 	if answer.ID != 7 || answer.Error != nil || answer.HTTP.Status != http.StatusFound || answer.HTTP.StatusText != "Found" ||
 		!slices.Equal(answer.HTTP.Headers, []string{"location", "/next", "set-cookie", "a", "set-cookie", "ÿ"}) {
 		t.Errorf("answer %+v, head %+v", answer, answer.HTTP)
@@ -99,7 +99,7 @@ func TestBadRequestsNeverReachTheTransport(t *testing.T) {
 		answer := hop.Do(t.Context(), transport(func(*http.Request) (*http.Response, error) {
 			t.Errorf("request %d was sent", i)
 			return nil, io.EOF
-		}), fetch, bound).Answer
+		}), fetch, bound, nil).Answer
 		if answer.Error == nil || strings.Contains(answer.Error.Message, "secret") {
 			t.Errorf("request %d: error %v", i, answer.Error)
 		}
@@ -176,7 +176,7 @@ func TestCancellingEndsABodyThatIgnoresTheContext(t *testing.T) {
 	}()
 	answer := hop.Do(ctx, transport(func(*http.Request) (*http.Response, error) {
 		return &http.Response{StatusCode: http.StatusOK, Body: body}, nil
-	}), request("GET", "http://service.test/"), bound).Answer
+	}), request("GET", "http://service.test/"), bound, nil).Answer
 	if answer.Error == nil {
 		t.Errorf("got the body %q", answer.Value)
 	}
@@ -189,10 +189,10 @@ func TestOnlyLargeBodiesWaitTheirTurn(t *testing.T) {
 	}{{"gzip", 100, 0}, {"gzip", 1 << 20, 1}, {"zstd", 100, 1}, {"zstd", 1 << 20, 1}} {
 		waits := 0
 		through := respond(c.coding, bytes.NewReader(compress(t, c.coding, make([]byte, c.size))))
-		answer := hop.Do(t.Context(), through, request("GET", "http://service.test/"), 2<<20, hop.BeforeLargeBody(func() error {
+		answer := hop.Do(t.Context(), through, request("GET", "http://service.test/"), 2<<20, func() error {
 			waits++
 			return nil
-		})).Answer
+		}).Answer
 		if waits != c.waits || len(answer.Value) != c.size {
 			t.Errorf("%v: waited %d times for %d bytes, error %v", c, waits, len(answer.Value), answer.Error)
 		}

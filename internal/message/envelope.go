@@ -26,10 +26,9 @@ func Open(m *protocol.Message) Message {
 	case protocol.KindAnswer:
 		return Answer{ID: m.ID, Value: m.Value, Binary: m.Binary, HTTP: m.HTTP, Error: m.Error}
 	case protocol.KindRecord:
-		return Record{
-			Provider: m.Provider, Tool: m.Tool, Input: inputText(m.Value),
-			Status: m.Status, HTTPStatus: m.HTTPStatus, Elapsed: time.Duration(m.Elapsed), Error: m.Text,
-		}.clipped()
+		return openRecord(m)
+	case protocol.KindPending:
+		return Pending(openRecord(m))
 	case protocol.KindLog:
 		return Log{Level: m.Level, Text: m.Text}
 	case protocol.KindResult:
@@ -39,6 +38,17 @@ func Open(m *protocol.Message) Message {
 		return Result{Value: m.Value, ExecutionID: m.ExecutionID, Handles: m.Handles}
 	}
 	return nil
+}
+
+func openRecord(m *protocol.Message) Record {
+	r := Record{
+		ID: m.ID, Provider: m.Provider, Tool: m.Tool, Input: inputText(m.Value),
+		Status: m.Status, HTTPStatus: m.HTTPStatus, Elapsed: time.Duration(m.Elapsed), Error: m.Text,
+	}
+	if m.Error != nil {
+		r.ErrorCode = m.Error.Code
+	}
+	return r.clipped()
 }
 
 // Envelope implements [Message].
@@ -72,10 +82,21 @@ func (a Answer) Envelope() protocol.Message {
 
 // Envelope implements [Message].
 func (r Record) Envelope() protocol.Message {
-	return protocol.Message{
-		Kind: protocol.KindRecord, Provider: r.Provider, Tool: r.Tool, Value: []byte(r.Input),
+	m := protocol.Message{
+		Kind: protocol.KindRecord, ID: r.ID, Provider: r.Provider, Tool: r.Tool, Value: []byte(r.Input),
 		Status: r.Status, HTTPStatus: r.HTTPStatus, Elapsed: int64(r.Elapsed), Text: r.Error,
 	}
+	if r.ErrorCode != "" {
+		m.Error = &protocol.CallError{Code: r.ErrorCode}
+	}
+	return m
+}
+
+// Envelope implements [Message].
+func (p Pending) Envelope() protocol.Message {
+	m := Record(p).Envelope()
+	m.Kind = protocol.KindPending
+	return m
 }
 
 // Envelope implements [Message].

@@ -54,14 +54,19 @@ type Answer struct {
 
 // Record is an entry of the call log. A node sends one for each call that the caller did not perform.
 type Record struct {
+	// ID is set if the record completes a [Pending].
+	ID                    int
 	Provider, Tool, Input string
 	Status                protocol.CallStatus
 	// HTTPStatus is that of a fetch's response, if one came.
 	HTTPStatus int
 	Elapsed    time.Duration
-	// Error is what the program was given in place of a value.
-	Error string
+	// Error and ErrorCode are what the program was given in place of a value.
+	Error, ErrorCode string
 }
+
+// Pending announces a native fetch, so that the call log has it even if the node is lost before its record.
+type Pending Record
 
 // Log is the output of one console call.
 type Log struct{ Level, Text string }

@@ -15,7 +15,8 @@ func TestEveryMessageSurvivesItsEnvelope(t *testing.T) {
 		message.Call{ID: 1, Provider: "p", Tool: "t", Value: []byte("1")},
 		message.Call{ID: 1, HTTP: head, Value: []byte("1")},
 		message.Answer{ID: 1, Value: []byte("1"), Binary: true, HTTP: head, Error: &protocol.CallError{Message: "m"}},
-		message.Record{Provider: "p", Tool: "t", Input: "i", Status: protocol.CallOK, HTTPStatus: 500, Elapsed: 1, Error: "e"},
+		message.Pending{ID: 1, Provider: "p", Tool: "t", Input: "i"},
+		message.Record{ID: 1, ErrorCode: "c", Provider: "p", Tool: "t", Input: "i", Status: protocol.CallOK, HTTPStatus: 500, Elapsed: 1, Error: "e"},
 		message.Result{Value: []byte("1"), ExecutionID: "e", Handles: map[string]int{"": 1}},
 		message.Result{Fault: protocol.Timeout.Faultf("m"), FailedCall: 1},
 	} {

@@ -102,8 +102,8 @@ type Dispatch struct {
 
 	// lastAnswer is when a node last queued or refused the job, or the search began.
 	lastAnswer time.Time
-	// patientUntil puts off giving up, while nodes may be reconnecting or recovering.
-	patientUntil time.Time
+	// noVerdictBefore puts off giving up, while nodes may be reconnecting or recovering.
+	noVerdictBefore time.Time
 
 	// queued has the attempts that wait on nodes, and when each was last heard.
 	queued map[string]time.Time
@@ -137,6 +137,9 @@ func (d *Dispatch) Advance(now time.Time, conn Connection) (offer Target, next t
 	}
 	d.dropSilentAttempts(now)
 	d.allowForOutage(now, conn)
+	if d.searchedEnough(now) {
+		d.fleet.foundFull(d.request.need(), now)
+	}
 	if fault := d.verdict(now, conn); fault != nil {
 		return Nowhere, now, fault
 	}
@@ -201,7 +204,7 @@ func (d *Dispatch) Waiting(attempt string, now time.Time) {
 // Declined takes a node's notice that it will not run the job, though another may.
 func (d *Dispatch) Declined(attempt string, fault *protocol.Fault, now time.Time) {
 	if _, wasQueued := d.queued[attempt]; wasQueued {
-		// A late report from the idle group may pass for the answer to the next offer, so the search gets its full time.
+		// The search starts its time afresh, because a late 503 from the idle group could be mistaken for one from home.
 		delete(d.queued, attempt)
 		d.backoff = 0
 		d.lastAnswer = now
@@ -213,7 +216,7 @@ func (d *Dispatch) Declined(attempt string, fault *protocol.Fault, now time.Time
 	default:
 		// A node that is shutting down, or cannot start a child, says nothing about the others. It may also recover.
 		if d.handedBack == nil {
-			d.bePatientUntil(d.lastAnswer.Add(noAnswer))
+			d.postponeVerdict(d.lastAnswer.Add(noAnswer))
 		}
 		d.state = Searching
 		d.handedBack = fault
@@ -241,7 +244,7 @@ func (d *Dispatch) dropSilentAttempts(now time.Time) {
 	maps.DeleteFunc(d.queued, func(_ string, heard time.Time) bool { return now.Sub(heard) > queuedSilence })
 	if len(d.queued) == 0 {
 		d.state = Searching
-		d.bePatientUntil(d.lastAnswer.Add(protocol.Silence))
+		d.postponeVerdict(d.lastAnswer.Add(protocol.Silence))
 	}
 }
 
@@ -255,12 +258,12 @@ func (d *Dispatch) allowForOutage(now time.Time, conn Connection) {
 	if until.After(most) {
 		until = most
 	}
-	d.bePatientUntil(until)
+	d.postponeVerdict(until)
 }
 
-func (d *Dispatch) bePatientUntil(t time.Time) {
-	if t.After(d.patientUntil) {
-		d.patientUntil = t
+func (d *Dispatch) postponeVerdict(t time.Time) {
+	if t.After(d.noVerdictBefore) {
+		d.noVerdictBefore = t
 	}
 }
 

@@ -7,8 +7,8 @@ import (
 
 // How long one search's finding spares others the trouble.
 const (
-	fullMemory     = time.Second
-	noneIdleMemory = 40 * time.Millisecond
+	fullTTL     = time.Second
+	noneIdleTTL = 40 * time.Millisecond
 )
 
 // Fleet is what one client's searches have lately learnt about the fleet.
@@ -38,12 +38,12 @@ func (f *Fleet) foundFull(n need, now time.Time) { f.lastFull.Store(&finding{n, 
 
 func (f *Fleet) isFull(n need, now time.Time) bool {
 	last := f.lastFull.Load()
-	return last != nil && last.need == n && now.Sub(last.at) < fullMemory
+	return last != nil && last.need == n && now.Sub(last.at) < fullTTL
 }
 
 func (f *Fleet) foundNoneIdle(now time.Time) { f.lastNoneIdle.Store(&now) }
 
 func (f *Fleet) noneIdle(now time.Time) bool {
 	last := f.lastNoneIdle.Load()
-	return last != nil && now.Sub(*last) < noneIdleMemory
+	return last != nil && now.Sub(*last) < noneIdleTTL
 }

@@ -16,7 +16,7 @@ func (d *Dispatch) verdict(now time.Time, conn Connection) *protocol.Fault {
 		return protocol.NoWorkers.Faultf("the NATS connection is closed")
 	case !conn.Connected && quiet >= protocol.Silence:
 		return protocol.NoWorkers.Faultf("the NATS server has been unreachable for %s; check that it runs", protocol.Silence)
-	case quiet < d.patience() || now.Before(d.patientUntil):
+	case quiet < d.patience() || now.Before(d.noVerdictBefore):
 		return nil
 	case d.request.Pinned:
 		return protocol.ExecutionNotFound.Faultf("no node holds this execution: it is unknown, released or expired; " +
@@ -48,18 +48,19 @@ func (d *Dispatch) noWorkers(format string, args ...any) *protocol.Fault {
 	return fault
 }
 
-func (d *Dispatch) fleetIsFull(now time.Time) bool {
-	if d.refusals.count == 0 {
-		return false
-	}
-	need := d.request.need()
+// searchedEnough reports whether this search alone has shown the fleet to be full.
+func (d *Dispatch) searchedEnough(now time.Time) bool {
 	enough := maxRefusals
-	if need.large {
+	if d.request.need().large {
 		enough = maxLargeRefusals
 	}
-	if d.refusals.count >= enough || now.Sub(d.refusals.first) >= fullPatience {
-		d.fleet.foundFull(need, now)
+	return d.refusals.count >= enough || d.refusals.count > 0 && now.Sub(d.refusals.first) >= fullPatience
+}
+
+func (d *Dispatch) fleetIsFull(now time.Time) bool {
+	if d.searchedEnough(now) {
 		return true
 	}
-	return d.fleet.isFull(need, now) && (d.refusals.count >= maxOverloadRefusals || d.fleet.noneIdle(now))
+	confirmed := d.refusals.count >= maxOverloadRefusals || d.refusals.count > 0 && d.fleet.noneIdle(now)
+	return confirmed && d.fleet.isFull(d.request.need(), now)
 }

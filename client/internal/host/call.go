@@ -26,8 +26,8 @@ type Call struct {
 	// acting counts the actions in progress. The flags say how others have ended.
 	acting                     int
 	succeeded, unknown, failed bool
-	// barred says that the call has been reported to have had no effect, so no action may start.
-	barred bool
+	// closed says that no action may start, because the call log would then be wrong.
+	closed bool
 
 	// These are set before the call is added to Host.ended.
 	outcome Outcome
@@ -55,7 +55,7 @@ func (c *Call) begin() error {
 	if err := c.ctx.Err(); err != nil {
 		return err
 	}
-	if c.barred {
+	if c.closed {
 		return errOver
 	}
 	c.acting++
@@ -76,32 +76,40 @@ func (c *Call) end(status protocol.CallStatus) {
 	}
 }
 
-// Status returns the call's status, given whether the program is left without a
-// value. Once it has said that nothing was done, nothing can be.
-func (c *Call) Status(noValue bool) protocol.CallStatus {
+// Status returns what the call's status would be if it ended now with this outcome.
+func (c *Call) Status(outcome Outcome) protocol.CallStatus {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	return c.statusLocked(outcome)
+}
+
+// settle returns the status for the call log. Unless that allows for an effect, no action can start afterwards.
+func (c *Call) settle(outcome Outcome) protocol.CallStatus {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	status := c.statusLocked(outcome)
+	c.closed = status != protocol.CallOK && status != protocol.CallUnknown
+	return status
+}
+
+func (c *Call) statusLocked(outcome Outcome) protocol.CallStatus {
 	switch {
 	case c.succeeded:
 		return protocol.CallOK
 	case c.unknown || c.acting > 0:
 		return protocol.CallUnknown
-	case !noValue:
+	case outcome.Answer.Error == nil:
 		return protocol.CallOK
 	case c.failed:
 		return protocol.CallFailed
-	}
-	c.barred = true
-	if c.ctx.Err() != nil {
+	case c.ctx.Err() != nil:
 		return protocol.CallNotStarted
 	}
 	return protocol.CallRefused
 }
 
-func (c *Call) finish(outcome Outcome) {
-	c.outcome = outcome
-	c.status = c.Status(outcome.Answer.Error != nil)
-	c.took = time.Since(c.began)
+func (c *Call) finish(outcome Outcome, took time.Duration) {
+	c.outcome, c.status, c.took = outcome, c.settle(outcome), took
 	if c.abort != nil {
 		c.abort()
 	}

@@ -33,13 +33,15 @@ type Outcome struct {
 	Panic      *message.Panic
 }
 
+// Unanswered is the outcome of a call until its performer returns. It stands if that calls runtime.Goexit.
+var Unanswered = Outcome{Answer: message.Answer{Error: &protocol.CallError{Message: "the tool's handler exited without returning"}}}
+
 // Entry is an entry of the call log.
 type Entry struct {
 	message.Record
 	// Number is its place in the log, from 1.
-	Number    int
-	ErrorCode string
-	Panic     *message.Panic
+	Number int
+	Panic  *message.Panic
 }
 
 // Host is the caller's side of a job's calls.
@@ -55,6 +57,8 @@ type Host struct {
 	// open has the unanswered calls, and failed the numbers of those answered with an error, both by id.
 	open   map[int]*Call
 	failed map[int]int
+	// expected has the numbers of the native fetches that the node has announced and not recorded, by id.
+	expected map[int]int
 
 	// finished is signalled when ended has calls in it.
 	finished chan struct{}
@@ -64,7 +68,7 @@ type Host struct {
 
 // New returns a host whose calls run under ctx. events may be nil.
 func New(ctx context.Context, perform Performer, events *Events) *Host {
-	h := &Host{perform: perform, events: events, open: map[int]*Call{}, failed: map[int]int{}, finished: make(chan struct{}, 1)}
+	h := &Host{perform: perform, events: events, open: map[int]*Call{}, failed: map[int]int{}, expected: map[int]int{}, finished: make(chan struct{}, 1)}
 	h.ctx, h.cancel = context.WithCancel(ctx)
 	return h
 }
@@ -75,9 +79,24 @@ func (h *Host) Log(line message.Log) {
 	h.events.logged(line)
 }
 
+// Expect logs a fetch that the node is performing. Its status is unknown until its record comes.
+func (h *Host) Expect(pending message.Pending) {
+	pending.Status = protocol.CallUnknown
+	h.expected[pending.ID] = h.enter(message.Record(pending)).Number
+}
+
 // Record logs a call that is not to be performed here.
 func (h *Host) Record(record message.Record) {
-	h.settle(h.enter(record))
+	number, ok := h.expected[record.ID]
+	if !ok {
+		h.settle(h.enter(record))
+		return
+	}
+	delete(h.expected, record.ID)
+	if record.Error != "" {
+		h.failed[record.ID] = number
+	}
+	h.settle(Entry{Record: record, Number: number})
 }
 
 // Call starts a call.
@@ -98,10 +117,10 @@ func (h *Host) Call(request message.Call) {
 // run is a call's goroutine. Any OnEvent has seen the start of a call before it is performed.
 func (h *Host) run(c *Call, announced <-chan struct{}) {
 	growStack()
-	// This stands if the performer calls runtime.Goexit.
-	outcome := Outcome{Answer: message.Answer{Error: errExited}}
+	outcome := Unanswered
+	began := time.Now()
 	defer func() {
-		c.finish(outcome)
+		c.finish(outcome, time.Since(began))
 		h.mu.Lock()
 		h.ended = append(h.ended, c)
 		h.mu.Unlock()
@@ -113,6 +132,7 @@ func (h *Host) run(c *Call, announced <-chan struct{}) {
 	if announced != nil {
 		select {
 		case <-announced:
+			began = time.Now()
 		case <-c.ctx.Done():
 			outcome.Answer.Error = &protocol.CallError{Message: c.ctx.Err().Error()}
 			return
@@ -120,8 +140,6 @@ func (h *Host) run(c *Call, announced <-chan struct{}) {
 	}
 	outcome = h.perform(c.ctx, c)
 }
-
-var errExited = &protocol.CallError{Message: "the tool's handler exited without returning"}
 
 // growStack has a new goroutine's stack grown once, while it is empty, rather
 // than several times in the middle of decoding.
@@ -186,8 +204,11 @@ func (h *Host) Close() ([]message.Log, []Entry) {
 	h.Collect()
 	for _, c := range slices.SortedFunc(maps.Values(h.open), func(a, b *Call) int { return a.Number - b.Number }) {
 		entry := h.entries[c.Number-1]
-		entry.Status, entry.Elapsed = c.Status(true), time.Since(c.began)
+		entry.Status, entry.Elapsed = c.settle(Unanswered), time.Since(c.began)
 		h.settle(entry)
+	}
+	for _, number := range slices.Sorted(maps.Values(h.expected)) {
+		h.settle(h.entries[number-1])
 	}
 	return h.logs, h.entries
 }

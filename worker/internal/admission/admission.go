@@ -1,9 +1,9 @@
 // Package admission decides which jobs a node takes, and when they start. It owns
 // the slots, the queue and the capacity to retain executions.
 //
-// Jobs start in order of arrival, with one exception. While the first in the queue
-// is too large to start, and would be even if nothing had passed it, later jobs that
-// fit may pass. So a large job waits for at most one round of the jobs that passed.
+// Jobs start in order of arrival, except that small jobs may pass a large one that is first
+// in the queue. They stop passing once the jobs that came before it have left it enough
+// slots. It then waits only for those that have already passed, so it cannot starve.
 package admission
 
 import (
@@ -111,7 +111,10 @@ func (t *Ticket) Leave() {
 
 // KeepRetained takes the capacity to retain out of the ticket. It stays reserved until release is called.
 func (t *Ticket) KeepRetained() (release func()) {
-	c, kept := t.controller, t.retain
+	c := t.controller
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	kept := t.retain
 	t.retain = 0
 	return func() {
 		c.mu.Lock()

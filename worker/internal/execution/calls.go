@@ -55,7 +55,7 @@ func (c *calls) start(ctx context.Context) {
 		case call.HTTP == nil || c.native == nil:
 			c.caller.Send(call)
 		case c.caller.Confirmed():
-			c.native.start(ctx, call)
+			c.caller.Send(c.native.start(ctx, call))
 		default:
 			return // an attempt that the caller has not chosen must have no effects
 		}

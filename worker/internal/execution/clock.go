@@ -29,7 +29,7 @@ type runClock struct {
 	child      process
 	cpuAtStart time.Duration
 
-	// activity has lasted from since, and turns into working at until, unless that is zero.
+	// The activity began at the time since. If until is not zero, a timer ends it then, and the child works.
 	activity     activity
 	since, until time.Time
 

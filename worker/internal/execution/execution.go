@@ -43,7 +43,7 @@ type Config struct {
 type Caller interface {
 	// MaxMessage is the message bound that both ends can keep.
 	MaxMessage() int
-	// Send queues a message. SendSoon queues one that can wait a moment for company.
+	// Send queues a message. SendSoon queues one that may wait a few milliseconds to share a packet.
 	Send(message.Message)
 	SendSoon(message.Message)
 	// Flush sends what is due. It returns when to call it next, or the fault that ends the step.
@@ -221,43 +221,44 @@ func (e *Execution) freeze() {
 }
 
 func (e *Execution) expire() {
-	e.closeIf("it was idle for "+e.cfg.IdleLimit.String()+" (--retain-idle)", func() bool {
-		if e.state == running || time.Since(e.retention.idleSince) < e.cfg.IdleLimit {
-			return false // the end of that step sets the timer again
-		}
-		if !e.line.empty() {
-			e.retention.expire.Reset(freezeDelay)
-			return false
-		}
-		return true
-	})
+	e.mu.Lock()
+	switch {
+	case e.state == running || time.Since(e.retention.idleSince) < e.cfg.IdleLimit:
+		e.mu.Unlock() // the end of a step sets the timer again
+	case !e.line.empty():
+		e.retention.expire.Reset(freezeDelay)
+		e.mu.Unlock()
+	default:
+		e.closeAndUnlock("it was idle for " + e.cfg.IdleLimit.String() + " (--retain-idle)")
+	}
 }
 
 // Close ends the execution and any step that is running, and reports whether it was still open.
 // reason completes "the execution is closed: ...".
-func (e *Execution) Close(reason string) bool {
-	return e.closeIf(reason, func() bool { return true })
+func (e *Execution) Close(reason string) (wasOpen bool) {
+	e.mu.Lock()
+	return e.closeAndUnlock(reason)
 }
 
 // CloseWhenIdle is [Execution.Close], once any step that is running has ended.
 func (e *Execution) CloseWhenIdle(reason string) {
-	e.closeIf(reason, func() bool {
-		e.closeAfter = reason
-		return e.state != running
-	})
+	e.mu.Lock()
+	if e.state != running {
+		e.closeAndUnlock(reason)
+		return
+	}
+	e.closeAfter = reason
+	e.mu.Unlock()
 }
 
-// closeIf calls due with the lock held.
-func (e *Execution) closeIf(reason string, due func() bool) bool {
-	e.mu.Lock()
+// closeAndUnlock gives up the lock before it calls out, so the execution's lock is never held while its owner's is taken.
+func (e *Execution) closeAndUnlock(reason string) (wasOpen bool) {
 	was, r := e.state, e.retention
-	if was == closed || !due() {
-		e.mu.Unlock()
-		return false
-	}
 	e.state = closed
 	e.mu.Unlock()
-
+	if was == closed {
+		return false
+	}
 	if was == fresh || was == finished {
 		e.cfg.Pool.Return(e.child)
 	} else {

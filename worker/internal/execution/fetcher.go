@@ -39,15 +39,17 @@ func newFetcher(cfg *Config, runID string, bound int) *fetcher {
 // busy may be called on nil.
 func (f *fetcher) busy() bool { return f != nil && len(f.running) > 0 }
 
-// start sends a fetch. Its outcome must be received and passed to finish.
-func (f *fetcher) start(ctx context.Context, call message.Call) {
+// start sends a fetch, and returns its announcement. Its outcome must be received and passed to finish.
+func (f *fetcher) start(ctx context.Context, call message.Call) message.Pending {
 	// Only abort cancels it, so that a program never takes its step's end for a failed fetch.
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	f.running[call.ID] = nativeFetch{cancel: cancel, record: call.Record(""), began: time.Now()}
+	record := call.Record("")
+	record.ID = call.ID
+	f.running[call.ID] = nativeFetch{cancel: cancel, record: record, began: time.Now()}
 	go func() {
 		ctx, end := hop.StartSpan(ctx, f.cfg.Tracer, f.runID, call.HTTP)
 		isLarge := false
-		outcome := hop.Do(ctx, f.cfg.Transport, call, f.bound, hop.BeforeLargeBody(func() error {
+		outcome := hop.Do(ctx, f.cfg.Transport, call, f.bound, func() error {
 			select {
 			case f.large <- struct{}{}:
 				isLarge = true
@@ -55,13 +57,14 @@ func (f *fetcher) start(ctx context.Context, call message.Call) {
 			case <-ctx.Done():
 				return ctx.Err()
 			}
-		}))
-		end(outcome)
+		})
 		f.outcomes <- outcome
 		if isLarge {
 			<-f.large
 		}
+		end(outcome) // last, since an exporter may block
 	}()
+	return message.Pending(record)
 }
 
 // finish returns a fetch's entry in the call log.
@@ -72,7 +75,7 @@ func (f *fetcher) finish(outcome hop.Outcome) message.Record {
 	record := fetch.record
 	record.Status, record.HTTPStatus, record.Elapsed = outcome.Status, outcome.HTTPStatus, time.Since(fetch.began)
 	if failure := outcome.Answer.Error; failure != nil {
-		record.Error = format.Clip(failure.Message, 256)
+		record.Error, record.ErrorCode = format.Clip(failure.Message, 256), failure.Code
 	}
 	return record
 }

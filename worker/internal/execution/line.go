@@ -40,8 +40,8 @@ func (l *line) empty() bool {
 	return len(l.turns) == 0
 }
 
-// Come is closed once the step may run.
-func (t *Turn) Come() <-chan struct{} { return t.first }
+// Ready is closed once the step may run.
+func (t *Turn) Ready() <-chan struct{} { return t.first }
 
 // Leave gives the place up. It may be called twice, and on nil.
 func (t *Turn) Leave() {

@@ -120,7 +120,7 @@ func runFetching(t *testing.T, code string) guesttest.Outcome {
 	const prelude = `const to = (status, to) => "http://a.test/redirect?" + new URLSearchParams(to ? {status, to} : {status}), ` +
 		`post = {method: "POST", body: "b", headers: {authorization: "A", cookie: "C"}}, text = async (...args) => (await fetch(...args)).text();`
 	return guesttest.RunWith(t, &protocol.Program{Code: prelude + code, Outbound: protocol.OutboundCaller}, func(m message.Call) message.Answer {
-		return hop.Do(t.Context(), site{}, m, protocol.DefaultMaxMessage).Answer
+		return hop.Do(t.Context(), site{}, m, protocol.DefaultMaxMessage, nil).Answer
 	})
 }
 

@@ -14,7 +14,11 @@ import (
 	"github.com/paddock/paddock/worker/internal/sandbox"
 )
 
-// Child is a child process. Nothing that it does can block its user.
+// Child is a child process. Nothing that it does can block its holder.
+//
+// It has one holder at a time: the pool while it is a spare, and then whoever took it, until
+// that returns or discards it. Only the holder uses runs and greeted, or reads its frames.
+// Anyone may measure it, and the pool kills it on closing, whoever holds it.
 type Child struct {
 	memory  int64
 	process *os.Process
@@ -23,8 +27,8 @@ type Child struct {
 	runs int
 	// greeted says that its greeting has been read, and no job has followed.
 	greeted bool
-	// proven says that it has once been ready. The pool's lock guards it.
-	proven bool
+	// wasReady says that it has once been ready. The pool's lock guards it.
+	wasReady bool
 	// baseline is its private resident memory when it first became ready.
 	baseline atomic.Int64
 
@@ -54,7 +58,8 @@ func spawn(path string, settings pipe.Settings, maxFrame int, onGreeting func(*C
 			closeAll(ours[:])
 			return nil, err
 		}
-		if ours[i], theirs[i] = read, write; i == 0 {
+		ours[i], theirs[i] = read, write
+		if i == 0 {
 			ours[i], theirs[i] = write, read
 		}
 	}
@@ -146,7 +151,8 @@ func (c *Child) Send(frame *pipe.Frame) {
 	c.writeMu.Lock()
 	defer c.writeMu.Unlock()
 	if c.backlog.Load() == 0 {
-		if data = data[c.writeNow(data):]; len(data) == 0 {
+		data = data[c.writeNow(data):]
+		if len(data) == 0 {
 			return
 		}
 		go c.writeBacklog()

@@ -25,7 +25,7 @@ type health struct {
 func (p *Pool) Err() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if slices.ContainsFunc(p.spares, func(c *Child) bool { return c.proven }) {
+	if slices.ContainsFunc(p.spares, func(c *Child) bool { return c.wasReady }) {
 		return nil
 	}
 	return p.health.failure
@@ -62,7 +62,7 @@ func (p *Pool) onGreeting(c *Child, frame *pipe.Frame) {
 		c.Discard()
 		return
 	}
-	c.proven = true
+	c.wasReady = true
 	p.sparesChanged()
 	p.health.failure, p.health.retry = nil, 0
 }

@@ -43,7 +43,7 @@ type Config struct {
 	Spares, MaxIdle int
 }
 
-// Pool owns every child of a node.
+// Pool starts and reaps every child of a node, and holds the spares.
 type Pool struct {
 	cfg    Config
 	cores  int

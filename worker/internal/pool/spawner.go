@@ -114,7 +114,7 @@ func (p *Pool) forget(c *Child) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	delete(p.all, c)
-	if !c.proven && !c.isDiscarded() {
+	if !c.wasReady && !c.isDiscarded() {
 		_, err := c.greeting(nil)
 		p.failed(err)
 	}
@@ -148,7 +148,7 @@ func (p *Pool) lacking() int64 {
 		return 0
 	case p.health.failure != nil:
 		// One child at a time finds out whether they start again.
-		if slices.ContainsFunc(p.spares, func(c *Child) bool { return !c.proven }) || len(p.spares) >= max(p.cfg.Spares, 1) {
+		if slices.ContainsFunc(p.spares, func(c *Child) bool { return !c.wasReady }) || len(p.spares) >= max(p.cfg.Spares, 1) {
 			return 0
 		}
 		return p.cfg.Settings.Memory
