@@ -20,12 +20,9 @@ export default [
     files: [runtime],
     languageOptions: {
       sourceType: "commonjs",
+      globals: { host: "readonly" },
       parserOptions: { ecmaFeatures: { impliedStrict: true } },
     },
-  },
-  {
-    files: ["worker/internal/guest/js/host.js"],
-    languageOptions: { globals: { go: "readonly" } },
   },
   {
     files: ["**/*.mjs", "**/*.cjs"],

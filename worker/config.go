@@ -54,13 +54,16 @@ type Config struct {
 	// MaxHandles bounds the handles of one execution. Default: 10,000.
 	MaxHandles int
 
-	// RunsPerChild is how many jobs a child process runs, each in a fresh isolate,
-	// before it is replaced. Default: 1.
+	// RunsPerChild is the most jobs that a child process may run. It has no effect,
+	// since a fork costs no more than a fresh isolate, and so every child runs one.
 	RunsPerChild int
+	// ForksPerTemplate is how many children are forked from one template, whose address
+	// layout they share. With 1 they share nothing, and each costs a cold start. Default: 10,000.
+	ForksPerTemplate int
 	// Spares is how many children are kept started ahead of time, or [None].
 	// Default: 2 per core, and no more than slots.
 	Spares int
-	// ChildPath is the program that children run: any binary that imports this
+	// ChildPath is the program that templates and helpers run: any binary that imports this
 	// package at the same version. Default: the running binary.
 	ChildPath string
 	// SandboxOff runs children without the seccomp filter. Without it, a Linux

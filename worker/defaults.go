@@ -60,7 +60,7 @@ func (c Config) resolve() (Config, error) {
 	c.MaxInFlight = cmp.Or(c.MaxInFlight, 64)
 	c.RetainIdle = cmp.Or(c.RetainIdle, 5*time.Minute)
 	c.MaxHandles = cmp.Or(c.MaxHandles, 10_000)
-	c.RunsPerChild = cmp.Or(c.RunsPerChild, 1)
+	c.ForksPerTemplate = cmp.Or(c.ForksPerTemplate, 10_000)
 	if c.Name == "" {
 		c.Name, _ = os.Hostname() // a node can do without a name
 	}
@@ -85,6 +85,7 @@ func (c Config) check() error {
 		{"MaxRetained (--max-retained)", int64(c.MaxRetained), None, 1 << 16},
 		{"MaxHandles (--max-handles)", int64(c.MaxHandles), 1, 100_000},
 		{"RunsPerChild (--runs-per-child)", int64(c.RunsPerChild), 1, maxLimit},
+		{"ForksPerTemplate (--forks-per-template)", int64(c.ForksPerTemplate), 1, maxLimit},
 		{"Spares (--spares)", int64(c.Spares), None, 1 << 16},
 	}
 	sizes := []ranged{

@@ -1,9 +1,9 @@
 // Package worker is a node of the fleet: it takes programs from NATS, runs each
 // in a child process, and relays its tool calls to the caller.
 //
-// The node never runs or parses a program. By default a child is the running
-// binary: importing this package lets it take such a process over before main.
-// The initialisers of other packages may run in each child; [Config.ChildPath]
+// The node never runs or parses a program. Children are forked from a template, and
+// borrow helpers. Both are by default the running binary: importing this package lets it take
+// such a process over before main. The initialisers of other packages may run there; [Config.ChildPath]
 // names a separate binary instead.
 package worker
 
@@ -130,12 +130,11 @@ func withFault(parent context.Context, fault *protocol.Fault) (context.Context, 
 }
 
 func (n *Node) startPool() (err error) {
-	var ready *pipe.Ready
+	var ready pipe.Ready
 	n.pool, ready, err = pool.Start(pool.Config{
-		Path:     n.cfg.ChildPath,
-		Settings: pipe.Settings{Memory: n.cfg.Limits.Memory, Runs: n.cfg.RunsPerChild, Seccomp: !n.cfg.SandboxOff},
-		MaxFrame: n.cfg.MaxMessage + pipe.Slack,
-		Spares:   n.cfg.Spares, MaxIdle: max(n.cfg.Spares, n.cfg.Slots),
+		Path:      n.cfg.ChildPath,
+		Settings:  pipe.Settings{Memory: n.cfg.Limits.Memory, MaxMemory: n.cfg.MaxLimits.Memory, Seccomp: !n.cfg.SandboxOff},
+		MaxRecord: n.cfg.MaxMessage + pipe.Slack, Spares: n.cfg.Spares, ForksPerTemplate: n.cfg.ForksPerTemplate,
 	})
 	if err != nil {
 		return err

@@ -57,7 +57,7 @@ func (n *Node) serveRun(ctx context.Context, a *attempt, r *request, j *job) res
 		return refuse(fault)
 	}
 	n.telemetry.waited(time.Since(r.arrived))
-	e, failure := n.newExecution(a, limits.Memory)
+	e, failure := n.newExecution(a)
 	if e == nil {
 		return failure
 	}
@@ -82,8 +82,8 @@ var errNoChild = protocol.NoWorkers.Faultf("the node cannot start a child proces
 
 // newExecution takes a child from the pool, and keeps the attempt alive if one has to be started.
 // Without an execution, it returns the response that ends the request.
-func (n *Node) newExecution(a *attempt, memory int64) (*execution.Execution, response) {
-	child := n.pool.Take(memory)
+func (n *Node) newExecution(a *attempt) (*execution.Execution, response) {
+	child := n.pool.Take()
 	if child != nil {
 		return execution.New(n.executionConfig, child), response{}
 	}
@@ -92,7 +92,7 @@ func (n *Node) newExecution(a *attempt, memory int64) (*execution.Execution, res
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		child, err = n.pool.Await(ctx, memory)
+		child, err = n.pool.Await(ctx)
 	}()
 	fault := a.await(n.aborted, wait{done: done})
 	cancel()
@@ -105,7 +105,7 @@ func (n *Node) newExecution(a *attempt, memory int64) (*execution.Execution, res
 		failure.startErr = err
 		return nil, failure
 	case err == nil:
-		n.pool.Return(child)
+		n.pool.Retire(child)
 	}
 	if n.aborted.Err() != nil {
 		return nil, handBack(admission.ErrDraining)

@@ -57,10 +57,11 @@ type nodeFlags struct {
 	RetainIdle  units.Duration `placeholder:"TIME" help:"How long a retained execution lives unused. Default: 5min."`
 	MaxHandles  units.Count    `placeholder:"N" help:"Handles of one execution. Default: 10000."`
 
-	RunsPerChild units.Count   `placeholder:"N" help:"Jobs that a child process runs, each in a fresh isolate. Default: 1."`
-	Spares       *units.Number `placeholder:"N" help:"Children started ahead of time; 0 for none. Default: 2 per core."`
-	ChildPath    string        `placeholder:"FILE" help:"The binary that children run. Default: this one."`
-	Sandbox      string        `enum:"on,off" default:"on" placeholder:"on|off" help:"The children's seccomp filter. Default: on."`
+	RunsPerChild     units.Count   `placeholder:"N" help:"Has no effect: every child process runs one job."`
+	ForksPerTemplate units.Count   `placeholder:"N" help:"Children forked from one template, whose address layout they share. Default: 10000."`
+	Spares           *units.Number `placeholder:"N" help:"Children started ahead of time; 0 for none. Default: 2 per core."`
+	ChildPath        string        `placeholder:"FILE" help:"The binary that children run. Default: this one."`
+	Sandbox          string        `enum:"on,off" default:"on" placeholder:"on|off" help:"The children's seccomp filter. Default: on."`
 
 	Egress      *string  `enum:"any,public,off" placeholder:"any|public|off" help:"Where native fetch may go. Default: any."`
 	EgressAllow []string `placeholder:"DEST" help:"Allow native fetch only to these hosts, *.domains or CIDR ranges, or to them too with --egress=public."`
@@ -86,20 +87,21 @@ func (f nodeFlags) config(fleet fleetFlags, limits limitFlags, logger *slog.Logg
 			WallTimeout: time.Duration(f.MaxWallTimeout),
 			Memory:      int64(f.MaxMemory),
 		},
-		MaxMessage:   int(fleet.MaxMessage),
-		MaxResponse:  int(f.MaxResponse),
-		MaxConsole:   int(f.MaxConsole),
-		MaxCalls:     int(f.MaxCalls),
-		MaxInFlight:  int(f.MaxInFlight),
-		MaxRetained:  zeroIsNone(f.MaxRetained),
-		RetainIdle:   time.Duration(f.RetainIdle),
-		MaxHandles:   int(f.MaxHandles),
-		RunsPerChild: int(f.RunsPerChild),
-		Spares:       zeroIsNone(f.Spares),
-		ChildPath:    f.ChildPath,
-		SandboxOff:   f.Sandbox == "off",
-		Egress:       egress,
-		Logger:       logger,
+		MaxMessage:       int(fleet.MaxMessage),
+		MaxResponse:      int(f.MaxResponse),
+		MaxConsole:       int(f.MaxConsole),
+		MaxCalls:         int(f.MaxCalls),
+		MaxInFlight:      int(f.MaxInFlight),
+		MaxRetained:      zeroIsNone(f.MaxRetained),
+		RetainIdle:       time.Duration(f.RetainIdle),
+		MaxHandles:       int(f.MaxHandles),
+		RunsPerChild:     int(f.RunsPerChild),
+		ForksPerTemplate: int(f.ForksPerTemplate),
+		Spares:           zeroIsNone(f.Spares),
+		ChildPath:        f.ChildPath,
+		SandboxOff:       f.Sandbox == "off",
+		Egress:           egress,
+		Logger:           logger,
 	}
 	return config, usage(config.Validate())
 }

@@ -1,6 +1,6 @@
-// Package child is the process that runs programs. Importing it makes any
-// binary able to be one: its initialiser takes over a process that a node
-// started as a child, and never returns.
+// Package child is the processes that a node starts: templates, whose forks run programs,
+// and helpers. Importing it makes any binary able to be either: its initialiser takes
+// over a process that a node started as one, and never returns.
 package child
 
 import (
@@ -9,113 +9,83 @@ import (
 	"io"
 	"os"
 	"runtime"
-	"time"
+	"strings"
 
-	"github.com/paddock/paddock/worker/internal/engine"
-	"github.com/paddock/paddock/worker/internal/guest"
+	"golang.org/x/sys/unix"
+
 	"github.com/paddock/paddock/worker/internal/pipe"
 	"github.com/paddock/paddock/worker/internal/sandbox"
 )
 
-// dataSlack is what a child may map beyond one and a half times its limit, for
-// the Go heap and the compiler's working memory.
-const dataSlack = 12 << 20
-
-// spareThreads serve the two processors, the poller, and a hand-over between them.
-const spareThreads = 4
-
 func init() {
-	if len(os.Args) == 0 || os.Args[0] != pipe.ChildName {
+	if len(os.Args) < 2 || !strings.HasPrefix(os.Args[1], pipe.RoleFlag) {
 		return
 	}
 	// Not on the main thread, whose stack V8 can locate only by parsing /proc/self/maps, again and again.
 	go func() {
 		runtime.LockOSThread()
-		if err := serve(); err != nil && !errors.Is(err, io.EOF) {
-			// Quoted, so that no text from a program can start a line: the node reads those.
+		if err := serve(pipe.Role(strings.TrimPrefix(os.Args[1], pipe.RoleFlag))); err != nil && !errors.Is(err, io.EOF) {
 			fmt.Fprintf(os.Stderr, "%q\n", err)
 			os.Exit(1)
 		}
-		os.Exit(0)
+		unix.Exit(0)
 	}()
 	select {}
 }
 
-type child struct {
-	node      *conn
-	settings  pipe.Settings
-	codeCache []byte
-	runtime   *guest.Runtime
-}
-
-func serve() error {
-	c := &child{node: newConn()}
-	ready := &pipe.Ready{Version: pipe.Version, Engine: engine.Name()}
-	if err := c.start(ready); err != nil {
-		ready.Error = err.Error()
-		return errors.Join(err, c.node.Write(&pipe.Frame{Ready: ready}))
-	}
-	for run := 1; ; run++ {
-		err := c.node.Write(&pipe.Frame{Ready: ready})
-		// The last program's isolate is never torn down: the node kills the process.
-		for first := true; err == nil && (first || c.runtime.Retained() || run >= c.settings.Runs); first = false {
-			var job *pipe.Job
-			if job, err = c.node.nextJob(); err == nil {
-				err = c.runtime.Do(job, c.node)
-			}
-		}
-		if err != nil {
-			return err
-		}
-		c.runtime.Close()
-		if c.runtime, err = guest.New(c.codeCache); err != nil {
-			return err
-		}
-		ready = &pipe.Ready{Version: pipe.Version}
-	}
-}
-
-// start makes the first isolate, and then confines the process.
-func (c *child) start(ready *pipe.Ready) (err error) {
-	if c.settings, err = pipe.ParseArgv(os.Args); err != nil {
-		return err
-	}
-	// Few, since every thread's stack counts against the memory limit. With just
-	// one, Go's monitor would take the processor away during each call into V8.
+func serve(role pipe.Role) error {
+	// Few, since every thread's stack counts against the memory limit.
 	runtime.GOMAXPROCS(2)
-	tightenTimers()
-	if err := os.Setenv("TZ", "UTC"); err != nil {
-		return err
+	settings, err := pipe.ParseArgv(os.Args)
+	switch {
+	case err != nil:
+		return greet(pipe.Ready{}, err)
+	case role == pipe.RoleHelper:
+		return serveHelper(settings)
 	}
-	engine.Configure(c.settings.Memory)
-	engine.ExitWhenOutOfMemory(sandbox.ExitOutOfMemory)
-	if c.settings.Runs > 1 {
-		engine.KeepWarm()
-	}
-	first, err := c.node.Read(time.Time{})
-	if err != nil {
-		return err
-	}
-	if first.Setup != nil {
-		c.codeCache = first.Setup.CodeCache
-	}
-	if c.runtime, err = guest.New(c.codeCache); err != nil {
-		return err
-	}
-	if err := c.runtime.Rehearse(); err != nil {
-		return err
-	}
-	if c.codeCache == nil {
-		c.codeCache = c.runtime.CodeCache()
-		ready.CodeCache = c.codeCache
-	}
+	return serveTemplate(settings)
+}
 
-	sandbox.ReserveThreads(spareThreads)
-	headroom := c.settings.Memory*3/2 + dataSlack
+// greet tells the node that the process is ready, or else returns the failure that it has reported.
+func greet(ready pipe.Ready, failure error) error {
+	_, err := socket(pipe.NodeFD).Write(pipe.AppendReady(nil, ready, failure))
+	return errors.Join(failure, err)
+}
+
+// confine enters the sandbox. The node lowers the limit on data for each job.
+func confine(settings pipe.Settings, profile sandbox.Profile) (sandbox.Report, error) {
+	headroom := pipe.DataHeadroom(settings.MaxMemory)
 	if raceEnabled {
 		headroom = 0 // the detector's shadow memory would count
 	}
-	report, err := sandbox.Enter(sandbox.Options{Seccomp: c.settings.Seccomp, DataHeadroom: headroom})
-	ready.Missing = report.Missing
-	return err
+	return sandbox.Enter(sandbox.Options{Profile: profile, Seccomp: settings.Seccomp, DataHeadroom: headroom})
+}
+
+// socket blocks in plain system calls. Go's poller would hand each record from one thread to another.
+type socket int
+
+func (s socket) Read(p []byte) (int, error) {
+	for {
+		n, err := unix.Read(int(s), p)
+		switch {
+		case errors.Is(err, unix.EINTR):
+		case err != nil:
+			return 0, err
+		case n == 0:
+			return 0, io.EOF
+		default:
+			return n, nil
+		}
+	}
+}
+
+func (s socket) Write(p []byte) (written int, err error) {
+	for written < len(p) {
+		n, err := unix.Write(int(s), p[written:])
+		if err != nil && !errors.Is(err, unix.EINTR) {
+			return written, err
+		}
+		written += max(n, 0)
+	}
+	return written, nil
 }

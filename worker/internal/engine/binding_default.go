@@ -2,43 +2,25 @@
 
 package engine
 
-import (
-	_ "unsafe" // for go:linkname
-
-	v8 "rogchap.com/v8go"
-)
+import v8 "rogchap.com/v8go"
 
 const bindingName = "rogchap.com/v8go"
 
 // bindingFlags turn off what this V8 would otherwise expose.
 var bindingFlags = []string{"--no-harmony-sharedarraybuffer", "--no-harmony-atomics", "--no-harmony-rab-gsab", "--no-expose-wasm"}
 
-const v8Pending = v8.Pending
-
 type (
 	v8Isolate        = v8.Isolate
 	v8Context        = v8.Context
 	v8Value          = v8.Value
-	v8Valuer         = v8.Valuer
-	v8Function       = v8.Function
 	v8Script         = v8.UnboundScript
 	v8Error          = v8.JSError
-	v8CallbackInfo   = v8.FunctionCallbackInfo
 	v8CompileOptions = v8.CompileOptions
-	v8CodeCache      = v8.CompilerCachedData
 )
 
 var (
-	v8Version             = v8.Version
-	v8SetFlags            = v8.SetFlags
-	v8NewIsolate          = v8.NewIsolate
-	v8NewValue            = v8.NewValue
-	v8NewFunctionTemplate = v8.NewFunctionTemplate
-	v8Undefined           = v8.Undefined
+	v8Version    = v8.Version
+	v8SetFlags   = v8.SetFlags
+	v8NewIsolate = v8.NewIsolate
+	v8NewContext = v8.NewContext
 )
-
-//go:linkname v8RegisterContext rogchap.com/v8go.(*Context).register
-func v8RegisterContext(*v8Context)
-
-//go:linkname v8DeregisterContext rogchap.com/v8go.(*Context).deregister
-func v8DeregisterContext(*v8Context)

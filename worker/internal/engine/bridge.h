@@ -1,5 +1,4 @@
-// What the bindings lack. A value is the binding's own record of a V8 handle.
-// Functions marked "in a callback" need the isolate entered on this thread.
+// What Go calls in C++, and what the C++ files call in each other.
 
 #ifndef PADDOCK_BRIDGE_H
 #define PADDOCK_BRIDGE_H
@@ -10,37 +9,36 @@
 extern "C" {
 #endif
 
-typedef enum { paddock_other, paddock_boolean, paddock_number, paddock_string, paddock_bytes } paddock_kind;
+// The descriptors that a child is born with, beside standard output and error.
+enum { paddock_node_fd = 0, paddock_helper_fd = 3 };
 
 typedef struct {
-  paddock_kind kind;
-  double number;  // also a boolean's value
-  void* data;     // of bytes
-  size_t length;  // of bytes, or of a string as UTF-8
-} paddock_description;
+  char* data;
+  size_t size;
+} paddock_bytes;
 
-enum { paddock_name_size = 256 };
-
-typedef struct {
-  char script[paddock_name_size], function[paddock_name_size];
-  int line, column;
-} paddock_frame;
-
-void paddock_interrupted(void* entry, paddock_frame* frames, int count);  // defined in Go
-
-void paddock_prepare_process(size_t memory);
+// process.cc
+void paddock_prepare_process(void);
 void paddock_exit_when_out_of_memory(int status);
-void* paddock_enter(void* any_value);  // returns what paddock_exit needs
-void paddock_exit(void* entry);
-void* paddock_context_of(void* value);  // the binding's record of it
-void paddock_label_context(void* global_value, int ref);
-void paddock_track_rejections(void* map_value);
-void paddock_forget_rejections(void* map_value);
-void paddock_watch_interrupts(void* entry);
-void paddock_forget_interrupts(void* entry);
-paddock_description paddock_describe(void* value);              // in a callback
-void paddock_write_string(void* value, char* out, int length);  // in a callback
-void paddock_detach(void* view_value);                          // in a callback
+void paddock_collect_as_icu_grows(size_t step);
+
+// host.cc. runtime is the binding's record of what the runtime's script evaluated to.
+int paddock_boot(void* runtime);
+void paddock_set_rehearsal(paddock_bytes from_node, paddock_bytes from_helper);
+paddock_bytes paddock_rehearse(void);  // returns what was sent to the node
+void paddock_collect_garbage(void);
+void paddock_serve(void);  // never returns
+
+// fork_linux.cc
+typedef struct {
+  paddock_bytes child_filter;  // classic BPF, or empty
+  unsigned pid_placeholder;    // the constant in it that stands for the child's pid
+  paddock_bytes argv0;
+  paddock_bytes go_heap;
+  int last_fd, out_of_memory_status;
+} paddock_template;
+
+int paddock_start_template(paddock_template settings);  // returns its pid, or a negative errno
 
 #ifdef __cplusplus
 }

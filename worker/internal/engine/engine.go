@@ -1,19 +1,16 @@
 // Package engine is the seam between Paddock and V8, and the library's only cgo.
 // The build tag v8fork selects the newer of two bindings.
 //
-// An isolate belongs to the goroutine that made it, and locks that to its thread.
-// A goroutine with several uses only the newest, and closes that first.
-// Data leaves JavaScript only as the arguments of a [Isolate.Func].
+// Go makes an isolate and loads scripts into it. [Boot] then hands it to C++, which
+// is all that runs beneath the JavaScript of a template or a child.
 package engine
 
 import (
 	"errors"
 	"fmt"
-	"runtime"
 	"strconv"
 	"strings"
 	"sync"
-	"unsafe"
 )
 
 // Name names the binding and its V8.
@@ -23,16 +20,18 @@ func Name() string {
 
 var configured sync.Once
 
-// Configure sets the heap limit, in bytes, of every isolate in this process.
-// Only a call made before the first [New] has an effect.
-func Configure(memory int64) {
+// Configure sets up every isolate in this process, for programs that usually have the first memory
+// limit, and at most the second. Only a call made before the first [New] has an effect.
+func Configure(usual, most int64) {
 	configured.Do(func() {
-		prepareProcess(memory)
-		mib := max(memory>>20, 1)
+		PrepareProcess()
 		v8SetFlags(append([]string{
-			"--max-old-space-size=" + strconv.FormatInt(mib, 10),
-			"--max-semi-space-size=" + strconv.FormatInt(min(max(mib/16, 1), 16), 10),
-			// Background threads would burn CPU while the guest looks idle.
+			// A child lowers this to its job's limit.
+			"--max-old-space-size=" + strconv.FormatInt(max(most>>20, 1), 10),
+			"--max-semi-space-size=" + strconv.FormatInt(min(max(usual>>24, 1), 16), 10),
+			// Children would compile again what the template had dropped.
+			"--no-flush-bytecode",
+			// A forked child has no other thread.
 			"--single-threaded",
 			// asm.js is compiled as WebAssembly, whose set-up every context would pay for.
 			"--no-validate-asm",
@@ -44,54 +43,23 @@ func Configure(memory int64) {
 	})
 }
 
-// ExitWhenOutOfMemory makes the process exit with status when it would otherwise
-// crash for want of memory. A failure that Go or V8 notices and names on standard
-// error may still end it in their way. Call it at most once.
-func ExitWhenOutOfMemory(status int) { exitWhenOutOfMemory(status) }
-
 // Isolate is a V8 heap with one context.
 type Isolate struct {
-	iso        *v8Isolate
-	entry      unsafe.Pointer
-	ctx        *v8Context
-	rejections *v8Value
-	// returned holds the last callback's result, which V8 reads only after the callback ends.
-	returned    *v8Value
-	onInterrupt func([]Frame)
+	iso *v8Isolate
+	ctx *v8Context
 }
 
 // New makes a fresh isolate.
 func New() *Isolate {
-	Configure(1 << 30)
-	runtime.LockOSThread()
+	Configure(1<<30, 1<<30)
 	iso := v8NewIsolate()
-	entry := enter(v8Undefined(iso))
-	return &Isolate{iso: iso, entry: entry, ctx: adoptContext(iso)}
+	return &Isolate{iso, v8NewContext(iso)}
 }
-
-// KeepWarm holds an empty isolate for the rest of the process. V8 frees what
-// isolates share when the last one closes, and would build it again for the next.
-func KeepWarm() { v8NewIsolate() }
 
 // Close frees the isolate and all its values.
 func (i *Isolate) Close() {
-	if i.onInterrupt != nil {
-		i.forgetInterrupts()
-	}
-	if i.rejections != nil {
-		forgetRejections(i.rejections)
-	}
-	v8DeregisterContext(i.ctx)
-	exit(i.entry)
+	i.ctx.Close()
 	i.iso.Dispose()
-	runtime.UnlockOSThread()
-}
-
-// TrackRejections keeps a JavaScript Map up to date: from each rejected promise
-// that has no handler, to its reason. No JavaScript runs to do so.
-func (i *Isolate) TrackRejections(jsMap Value) {
-	i.rejections = jsMap.v
-	trackRejections(jsMap.v)
 }
 
 // Script is compiled source text.
@@ -100,35 +68,35 @@ type Script struct {
 	script  *v8Script
 }
 
-// Compile compiles source, which must hold no NUL. origin names it in stack
-// traces. cache is nil or an earlier [Script.Cache] of the same source. A syntax
-// error is an [*Exception].
-func (i *Isolate) Compile(source, origin string, cache []byte) (*Script, error) {
+// Compile compiles source, which must hold no NUL. origin names it in stack traces. A syntax error is an [*Exception].
+func (i *Isolate) Compile(source, origin string) (*Script, error) {
 	if strings.IndexByte(source, 0) >= 0 {
 		return nil, errors.New("the source holds a NUL, at which V8 would stop reading")
 	}
-	var options v8CompileOptions
-	if len(cache) > 0 {
-		options.CachedData = &v8CodeCache{Bytes: cache}
-	}
-	script, err := i.iso.CompileUnboundScript(source, origin, options)
+	script, err := i.iso.CompileUnboundScript(source, origin, v8CompileOptions{})
 	if err != nil {
 		return nil, exception(err)
 	}
 	return &Script{i, script}, nil
 }
 
-// Run evaluates the script, and then any microtasks unless JavaScript is already on the stack.
+// Run evaluates the script, and then any microtasks.
 func (s *Script) Run() (Value, error) {
 	v, err := s.script.Run(s.isolate.ctx)
 	if err != nil {
 		return Value{}, exception(err)
 	}
-	return Value{s.isolate, v}, nil
+	return Value{v}, nil
 }
 
-// Cache serialises the bytecode of every function of the script compiled so far.
-func (s *Script) Cache() []byte { return s.script.CreateCodeCache().Bytes }
+// SetGlobal defines a global variable.
+func (i *Isolate) SetGlobal(name string, value Value) error { return i.ctx.Global().Set(name, value.v) }
+
+// Value is a JavaScript value that Go holds until the isolate closes.
+type Value struct{ v *v8Value }
+
+// String converts the value as JavaScript would.
+func (v Value) String() string { return v.v.String() }
 
 // Exception is an uncaught JavaScript exception.
 type Exception struct {

@@ -95,8 +95,6 @@ func (a *audit) admitResult(result message.Result) error {
 		return errors.New("a result that is empty or over the response limit")
 	case len(result.Handles) > a.bounds.Handles || len(result.Handles) > 0 && !a.mayRetain:
 		return errors.New("handles that are not allowed")
-	case result.ExecutionID != "":
-		return errors.New("an execution id, which only the node may give")
 	}
 	a.succeeded = true
 	return nil

@@ -25,7 +25,7 @@ type calls struct {
 	// credit is the size of every call that is waiting or in flight.
 	credit int
 
-	answers     []message.Message
+	answers     []message.Answer
 	answerBytes int
 }
 
@@ -103,7 +103,7 @@ func (c *calls) settle(answer message.Answer, callSize int) {
 	c.answerBytes += answer.Size()
 }
 
-func (c *calls) takeAnswers() []message.Message {
+func (c *calls) takeAnswers() []message.Answer {
 	answers := c.answers
 	c.answers, c.answerBytes = nil, 0
 	return answers

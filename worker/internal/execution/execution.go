@@ -25,7 +25,7 @@ const freezeDelay = 100 * time.Millisecond
 
 // Config is what all of a node's executions share.
 type Config struct {
-	// Pool takes back a child that can be used again.
+	// Pool ends a child that is done, and replaces it.
 	Pool *pool.Pool
 	// Bounds are each step's budgets. Its Message comes from the step's caller.
 	Bounds      pipe.Bounds
@@ -260,7 +260,7 @@ func (e *Execution) closeAndUnlock(reason string) (wasOpen bool) {
 		return false
 	}
 	if was == fresh || was == finished {
-		e.cfg.Pool.Return(e.child)
+		e.cfg.Pool.Retire(e.child)
 	} else {
 		e.child.Discard()
 	}

@@ -3,7 +3,6 @@ package execution
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/paddock/paddock/internal/alarm"
@@ -35,8 +34,8 @@ type step struct {
 	calls *calls
 	clock *runClock
 
-	// framesSent counts frames to the child, and idleAt is the count at which the child last said that it waits.
-	framesSent, idleAt int
+	// sent counts records to the child, and idleAt is the count at which the child last said that it waits.
+	sent, idleAt int
 	// wakeAt is when that wait ends by itself, or zero.
 	wakeAt             time.Time
 	wallEnd, nextCheck time.Time
@@ -62,8 +61,8 @@ func newStep(cfg *Config, child *pool.Child, granted grant, spec Step) *step {
 
 // run runs the step to its end. orderly says that the child ended it itself; otherwise the child is dead.
 func (s *step) run(ctx context.Context, job *pipe.Job) (_ Outcome, orderly bool) {
-	job.Bounds = s.audit.bounds
-	s.framesSent++
+	job.Bounds, job.Memory = s.audit.bounds, s.limits.Memory
+	s.sent++
 	s.child.Start(job)
 
 	fault := s.supervise(ctx)
@@ -142,15 +141,15 @@ func (s *step) supervise(ctx context.Context) *protocol.Fault {
 func (s *step) acceptsAnswers() bool { return s.child.Backlog()+s.calls.answerBytes < pipe.Credit }
 
 func (s *step) deliverAnswers() {
-	for batch := range slices.Chunk(s.calls.takeAnswers(), protocol.MaxBatch) {
-		s.framesSent++
-		s.child.Send(&pipe.Frame{Messages: batch})
+	if answers := s.calls.takeAnswers(); len(answers) > 0 {
+		s.sent += len(answers)
+		s.child.Answer(answers)
 	}
 }
 
 func (s *step) activity() activity {
 	switch {
-	case s.idleAt != s.framesSent:
+	case s.idleAt != s.sent:
 		return working
 	case s.calls.onlyAwaitCaller():
 		return awaitingCaller
@@ -208,9 +207,7 @@ func (s *step) onFrame(frame *pipe.Frame) error {
 			}
 		case message.Abort:
 			s.calls.abort(m.ID)
-		case message.Record:
-			s.caller.SendSoon(message.Record{Provider: m.Provider, Tool: m.Tool, Input: m.Input, Status: m.Status})
-		case message.Log:
+		case message.Record, message.Log:
 			s.caller.SendSoon(m)
 		case message.Result:
 			s.outcome.Result = m

@@ -6,7 +6,6 @@ import (
 
 	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/protocol"
-	"github.com/paddock/paddock/worker/internal/guest"
 	"github.com/paddock/paddock/worker/internal/guest/guesttest"
 )
 
@@ -242,18 +241,8 @@ func TestTamperingDoesNotChangeMessages(t *testing.T) {
 	})
 }
 
-func BenchmarkFreshRuntime(b *testing.B) {
-	first, err := guest.New(nil)
-	if err != nil {
-		b.Fatal(err)
-	}
-	defer first.Close()
-	cache := first.CodeCache()
+func BenchmarkTrivialRun(b *testing.B) {
 	for b.Loop() {
-		r, err := guest.New(cache)
-		if err != nil {
-			b.Fatal(err)
-		}
-		r.Close()
+		guesttest.Run(b, "1")
 	}
 }

@@ -1,64 +1,45 @@
 package guest
 
 import (
+	"bufio"
 	"bytes"
-	"errors"
 	"fmt"
-	"time"
 
 	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/protocol"
+	"github.com/paddock/paddock/worker/internal/engine"
 	"github.com/paddock/paddock/worker/internal/pipe"
 )
 
-// Rehearse runs a small program of our own, which leaves nothing behind. The
-// real one then finds the common paths compiled, and their pages mapped.
-func (r *Runtime) Rehearse() error {
-	code, err := files.ReadFile("js/rehearsal.js")
-	if err != nil {
-		return err
-	}
+const (
+	rehearsalFile = "rehearsal.js"
+	// rehearsals are enough for V8 to give the common functions their feedback.
+	rehearsals = 12
+)
+
+// rehearse runs a small program of our own, which leaves nothing behind. Real ones then find
+// the common paths compiled. Its result also proves the engine's hand-written declarations.
+func rehearse(g *engine.Guest) error {
 	const limit = 1 << 10
-	stage := new(standIn)
-	stage.pass(&pipe.Frame{Job: &pipe.Job{
-		Program: &protocol.Program{Code: string(code), Providers: []protocol.Provider{{Name: "__rehearsal", Tools: []string{"echo"}}}},
-		Bounds:  pipe.Bounds{Message: limit, Response: limit, Calls: limit},
-	}})
-	first, err := stage.Read(time.Time{})
-	if err != nil {
-		return err
+	fromNode := pipe.AppendJob(nil, &pipe.Job{Program: new(protocol.Program), Bounds: pipe.Bounds{Message: limit, Response: limit, Console: limit, Calls: limit}})
+	for i, value := range []string{`{"id":1,"tags":["é"]}`, `{"id":2,"tags":[]}`, "39"} {
+		fromNode = pipe.AppendAnswer(fromNode, message.Answer{ID: i + 1, Value: []byte(value)})
 	}
-	if err := r.Do(first.Job, stage); err != nil {
-		return err
-	}
-	if fault := r.job.result.Fault; fault != nil {
-		return fmt.Errorf("the runtime cannot run a simple program: %w", fault)
-	}
-	return nil
-}
-
-// standIn plays the node, and echoes every call.
-type standIn struct{ toGuest bytes.Buffer }
-
-func (s *standIn) pass(frame *pipe.Frame) { s.toGuest.Write(pipe.Append(nil, frame)) }
-
-func (s *standIn) Write(frame *pipe.Frame) error {
-	var answers []message.Message
-	for _, m := range frame.Messages {
-		if call, ok := m.(message.Call); ok {
-			answers = append(answers, message.Answer{ID: call.ID, Value: call.Value})
+	// This stands for a helper's reply to "prepare".
+	g.SetRehearsal(fromNode, pipe.Append(nil, nil, read(rehearsalFile), "", false, "disabled", "__rehearsal", `["echo","echo"]`))
+	for range rehearsals {
+		frame, err := pipe.Read(bufio.NewReader(bytes.NewReader(g.Rehearse())), limit)
+		if err != nil {
+			return fmt.Errorf("the runtime cannot run a simple program: %w", err)
+		}
+		var result message.Result
+		for _, m := range frame.Messages {
+			result, _ = m.(message.Result)
+		}
+		if !frame.Done || string(result.Value) != `{"total":42,"tag":"é"}` {
+			return fmt.Errorf("the runtime cannot run a simple program: it gave %s, %w", result.Value, result.Fault)
 		}
 	}
-	if len(answers) > 0 {
-		s.pass(&pipe.Frame{Messages: answers})
-	}
-	pipe.Append(nil, frame) // encoding is among the paths to warm
+	g.CollectGarbage()
 	return nil
-}
-
-func (s *standIn) Read(time.Time) (*pipe.Frame, error) {
-	if s.toGuest.Len() == 0 {
-		return nil, errors.New("the rehearsal waits for nothing")
-	}
-	return pipe.Read(&s.toGuest, s.toGuest.Len())
 }

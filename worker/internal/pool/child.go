@@ -1,114 +1,80 @@
 package pool
 
 import (
-	"bufio"
-	"errors"
-	"fmt"
-	"io"
-	"os"
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
+	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/worker/internal/pipe"
-	"github.com/paddock/paddock/worker/internal/sandbox"
 )
 
-// Child is a child process. Nothing that it does can block its holder.
+// Child is a process that runs one execution. Nothing that it does can block its holder.
 //
-// It has one holder at a time: the pool while it is a spare, and then whoever took it, until
-// that returns or discards it. Only the holder uses runs and greeted, or reads its frames.
-// Anyone may measure it, and the pool kills it on closing, whoever holds it.
+// It has one holder at a time: the pool while it is a spare, and then whoever took it. Only
+// the holder sends to it or reads its frames. Anyone may measure it, and the pool kills it on closing.
 type Child struct {
-	memory  int64
-	process *os.Process
-	pid     int
-	// runs counts the programs that it has been given.
-	runs int
-	// greeted says that its greeting has been read, and no job has followed.
-	greeted bool
-	// wasReady says that it has once been ready. The pool's lock guards it.
-	wasReady bool
-	// baseline is its private resident memory when it first became ready.
-	baseline atomic.Int64
+	process *process
+	helpers *helpers
+	// resident and dataInUse are what it had from its template.
+	resident, dataInUse int64
+	// use is its use of helpers. Their lock guards it.
+	use helperUse
 
-	// started closes when it has first spoken, or has died.
-	started   chan struct{}
 	frames    chan *pipe.Frame
 	discarded chan struct{}
 	discard   sync.Once
-	// exited closes once the process is reaped and death is set.
-	exited chan struct{}
-	death  Death
+	// exited closes once the process is reaped, and death and crashed are set.
+	exited  chan struct{}
+	death   Death
+	crashed bool
 
-	stdin   *os.File
 	writeMu sync.Mutex
-	// unwritten is what the pipe had no space for. A goroutine is writing it whenever backlog is not zero.
+	// unwritten is what the socket had no space for. A goroutine is writing it whenever backlog is not zero.
 	unwritten [][]byte
 	backlog   atomic.Int64
 }
 
-// spawn starts a child. The kernel kills it when the calling thread ends. onGreeting is given its first frame.
-func spawn(path string, settings pipe.Settings, maxFrame int, onGreeting func(*Child, *pipe.Frame), onExit func(*Child)) (*Child, error) {
-	var ours, theirs [3]*os.File
-	defer closeAll(theirs[:])
-	for i := range ours {
-		read, write, err := os.Pipe()
-		if err != nil {
-			closeAll(ours[:])
-			return nil, err
-		}
-		ours[i], theirs[i] = read, write
-		if i == 0 {
-			ours[i], theirs[i] = write, read
-		}
-	}
-	process, err := os.StartProcess(path, settings.Argv(), &os.ProcAttr{Dir: "/", Env: []string{}, Files: theirs[:], Sys: sandbox.ProcAttr()})
-	if err != nil {
-		closeAll(ours[:])
-		return nil, err
-	}
-	// Standard error is read only after the child's death, so it must never wait for space.
-	_ = syscall.SetNonblock(int(theirs[2].Fd()), true)
-
-	c := &Child{
-		memory: settings.Memory, process: process, pid: process.Pid, stdin: ours[0],
-		started: make(chan struct{}), frames: make(chan *pipe.Frame, 1), discarded: make(chan struct{}), exited: make(chan struct{}),
-	}
-	go func() {
-		violation := c.readFrames(ours[1], maxFrame, onGreeting)
-		c.reap(ours[2], violation)
-		closeAll(ours[:])
-		close(c.frames)
-		close(c.exited)
-		onExit(c)
-	}()
-	return c, nil
-}
-
-func closeAll(files []*os.File) {
-	for _, f := range files {
-		if f != nil {
-			_ = f.Close()
-		}
+func newChild(p *process, from *template, h *helpers) *Child {
+	return &Child{
+		process: p, helpers: h, resident: from.resident, dataInUse: from.ready.DataInUse,
+		frames: make(chan *pipe.Frame, 1), discarded: make(chan struct{}), exited: make(chan struct{}),
 	}
 }
 
-// readFrames returns nil when the pipe closes, and an error if the child writes nonsense.
-func (c *Child) readFrames(stdout *os.File, maxFrame int, onGreeting func(*Child, *pipe.Frame)) error {
-	reader := bufio.NewReaderSize(stdout, 8<<10)
-	_, _ = reader.Peek(1) // the first read meets any error again
-	close(c.started)
-	for first := true; ; first = false {
-		frame, err := pipe.Read(reader, maxFrame)
-		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+// live reads the child's frames until it dies, and then reaps it.
+func (c *Child) live(maxRecord int) {
+	violation := c.readFrames(maxRecord)
+	c.death = c.process.reap()
+	helperDeath := c.helpers.abandon(c)
+	select {
+	case <-c.discarded:
+		c.death = Death{Cause: "was stopped by its node"}
+	default:
+		if violation != nil {
+			c.death = Death{Cause: "sent a malformed frame"}
+		}
+		c.crashed = violation != nil || c.death.crashed
+		if helperDeath != nil {
+			c.death = Death{OutOfMemory: helperDeath.OutOfMemory, Cause: "lost its helper, which " + helperDeath.Cause}
+		}
+	}
+	close(c.frames)
+	close(c.exited)
+}
+
+// readFrames returns nil when the socket closes, and an error if the child writes nonsense.
+func (c *Child) readFrames(maxRecord int) error {
+	for {
+		frame, err := pipe.Read(c.process.reader, maxRecord)
+		if isHangUp(err) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		if first {
-			c.baseline.Store(privateResident(c.pid))
-			onGreeting(c, frame)
+		if frame.WantsHelper {
+			c.helpers.request(c)
 		}
 		select {
 		case c.frames <- frame:
@@ -130,24 +96,33 @@ func (c *Child) Death() Death {
 	return c.death
 }
 
-// Start gives the child a job.
+// Start gives the child a job. With its program it gets its memory limit, and a helper to prepare it.
 func (c *Child) Start(job *pipe.Job) {
 	if job.Program != nil {
-		c.runs++
+		if c.process.limitData(c.dataInUse, job.Memory, true) != nil {
+			c.Kill()
+		}
+		c.helpers.begin(c, job.Memory)
 	}
-	c.greeted = false
-	c.Send(&pipe.Frame{Job: job})
+	c.send(pipe.AppendJob(nil, job))
+}
+
+// Answer queues answers for the child.
+func (c *Child) Answer(answers []message.Answer) {
+	var data []byte
+	for _, answer := range answers {
+		data = pipe.AppendAnswer(data, answer)
+	}
+	c.send(data)
 }
 
 // AskPosition asks where the program is, whether it is waiting or running. The child may not answer.
 func (c *Child) AskPosition() {
-	c.Send(&pipe.Frame{Locate: true})
-	_ = c.process.Signal(pipe.LocateSignal)
+	c.send(pipe.AppendLocate(nil))
+	c.process.signal(pipe.LocateSignal)
 }
 
-// Send queues a frame for the child.
-func (c *Child) Send(frame *pipe.Frame) {
-	data := pipe.Append(nil, frame)
+func (c *Child) send(data []byte) {
 	c.writeMu.Lock()
 	defer c.writeMu.Unlock()
 	if c.backlog.Load() == 0 {
@@ -161,9 +136,9 @@ func (c *Child) Send(frame *pipe.Frame) {
 	c.backlog.Add(int64(len(data)))
 }
 
-// writeNow writes as much as the pipe takes without waiting.
+// writeNow writes as much as the socket takes without waiting.
 func (c *Child) writeNow(data []byte) (n int) {
-	if raw, err := c.stdin.SyscallConn(); err == nil {
+	if raw, err := c.process.conn.SyscallConn(); err == nil {
 		_ = raw.Write(func(fd uintptr) bool {
 			n, _ = syscall.Write(int(fd), data) // the slow path meets any error again
 			return true
@@ -179,7 +154,7 @@ func (c *Child) writeBacklog() {
 		data := c.unwritten[0]
 		c.unwritten[0], c.unwritten = nil, c.unwritten[1:]
 		c.writeMu.Unlock()
-		_, _ = c.stdin.Write(data) // it fails only once the child is dead, which Frames reports
+		_, _ = c.process.conn.Write(data) // it fails only once the child is dead, which Frames reports
 		c.writeMu.Lock()
 		c.backlog.Add(-int64(len(data)))
 	}
@@ -188,62 +163,47 @@ func (c *Child) writeBacklog() {
 // Backlog is how many bytes wait for the child to read them.
 func (c *Child) Backlog() int { return int(c.backlog.Load()) }
 
-// Growth is how far the child's private resident memory has grown since it
-// started, or zero where the system does not tell.
+// These measures include the child's helpers. They are zero, or false, where the system does not tell.
+
+// CPU is the processor time that the child has used.
+func (c *Child) CPU() time.Duration { return cpuTime(c.process.pid) + c.helpers.cpu(c) }
+
+// Growth is how far the child's private resident memory has grown since it was forked.
 func (c *Child) Growth() int64 {
-	resident := privateResident(c.pid)
-	if resident == 0 {
-		return 0
+	growth := max(privateResident(c.process.pid)-c.resident, 0)
+	if h, _ := c.helpers.of(c); h != nil {
+		growth += h.growth()
 	}
-	return max(resident-c.baseline.Load(), 0)
+	return growth
 }
 
-// peakGrowth is the most that the child has grown. Unlike Growth, it does not
-// depend on how far the child has got with freeing its last isolate.
-func (c *Child) peakGrowth() int64 {
-	if peak := peakPrivateResident(c.pid); peak > 0 {
-		return peak - c.baseline.Load()
-	}
-	return c.Growth() // the system keeps no peak
+// Runnable reports whether the child is running, or waits for a core, the disk or a free helper.
+func (c *Child) Runnable() bool {
+	h, waits := c.helpers.of(c)
+	return waits || runnable(c.process.pid) || h != nil && runnable(h.process.pid)
 }
 
-// Freeze stops the process, so that it can use no CPU.
-func (c *Child) Freeze() { _ = c.process.Signal(syscall.SIGSTOP) }
+// Freeze stops the process, so that it can use no CPU, and keeps no helper.
+func (c *Child) Freeze() {
+	c.process.signal(syscall.SIGSTOP)
+	c.helpers.reclaim(c)
+}
 
 // Thaw undoes [Child.Freeze].
-func (c *Child) Thaw() { _ = c.process.Signal(syscall.SIGCONT) }
+func (c *Child) Thaw() { c.process.signal(syscall.SIGCONT) }
 
-// Kill kills the process. What it had written is still delivered, followed by the close of Frames.
-func (c *Child) Kill() { _ = c.process.Kill() }
+// Kill kills the process, and any helper that it has. What it had written is still delivered, followed by the close of Frames.
+func (c *Child) Kill() {
+	c.process.kill()
+	if h, _ := c.helpers.of(c); h != nil {
+		h.process.kill()
+	}
+}
 
 // Discard kills the process and drops whatever it had written. It may be called twice.
 func (c *Child) Discard() {
 	c.discard.Do(func() {
-		c.Kill()
 		close(c.discarded)
+		c.process.kill()
 	})
-}
-
-func (c *Child) isDiscarded() bool {
-	select {
-	case <-c.discarded:
-		return true
-	default:
-		return false
-	}
-}
-
-// greeting checks the frame that says that the child is ready.
-func (c *Child) greeting(frame *pipe.Frame) (*pipe.Ready, error) {
-	switch {
-	case frame == nil:
-		return nil, fmt.Errorf("before it was ready, the child %s: %s", c.Death().Cause, c.Death().Stderr)
-	case frame.Ready == nil:
-		return nil, errors.New("the child spoke before it was ready")
-	case frame.Ready.Version != pipe.Version:
-		return nil, errors.New("the child's binary is of another version than the node's")
-	case frame.Ready.Error != "":
-		return nil, errors.New(frame.Ready.Error)
-	}
-	return frame.Ready, nil
 }

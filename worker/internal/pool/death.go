@@ -1,10 +1,11 @@
 package pool
 
 import (
-	"os"
+	"fmt"
 	"regexp"
 	"strings"
-	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/worker/internal/sandbox"
@@ -18,6 +19,9 @@ type Death struct {
 	Cause string
 	// Stderr is the start of what the child printed. Once it has run a program, that may show the program's data.
 	Stderr string
+
+	// crashed says that it ended by itself, and not for want of memory.
+	crashed bool
 }
 
 // Every pattern here is matched at the start of a line, where a program cannot put
@@ -47,30 +51,27 @@ func startsLine(pattern string, text []byte) bool {
 	return regexp.MustCompile(`(?m)^(?:` + pattern + `)`).Match(text)
 }
 
-// reap makes sure that the process is dead, collects it, and works out why it died.
-func (c *Child) reap(stderr *os.File, violation error) {
-	c.Kill()
-	state, err := c.process.Wait()
-	select {
-	case <-c.discarded:
-		c.death.Cause = "was stopped by its node"
-		return
-	default:
+// explain works out why a process died, from its status and from what it wrote to this descriptor.
+func explain(status unix.WaitStatus, outputFD int) Death {
+	if status.Signal() == unix.SIGKILL {
+		return Death{Cause: "ended (signal: killed)"}
 	}
-	output := readWaiting(stderr)
-	c.death.Stderr = format.Clip(strings.TrimSpace(string(output)), 500)
+	// This does not wait for the socket to close: without the sandbox, a process that the child started could hold it open.
+	output := make([]byte, 16<<10)
+	n, _ := unix.Read(outputFD, output) // an empty socket is an error
+	output = output[:max(n, 0)]
 
-	switch {
-	case violation != nil:
-		c.death.Cause = "sent a malformed frame"
-	case err != nil:
-		c.death.Cause = "vanished"
-	case state.ExitCode() == sandbox.ExitOutOfMemory || startsLine(outOfMemory, output):
-		c.death.OutOfMemory = true
-		c.death.Cause = "ran out of memory"
-	default:
-		c.death.Cause = "ended (" + state.String() + ")" + crashReason(output)
+	death := Death{Stderr: format.Clip(strings.TrimSpace(string(output)), 500)}
+	if status.ExitStatus() == sandbox.ExitOutOfMemory || startsLine(outOfMemory, output) {
+		death.OutOfMemory, death.Cause = true, "ran out of memory"
+		return death
 	}
+	how := fmt.Sprint("exit status ", status.ExitStatus())
+	if status.Signaled() {
+		how = fmt.Sprint("signal: ", status.Signal())
+	}
+	death.Cause, death.crashed = "ended ("+how+")"+crashReason(output), true
+	return death
 }
 
 func crashReason(output []byte) string {
@@ -80,16 +81,4 @@ func crashReason(output []byte) string {
 		}
 	}
 	return ""
-}
-
-// readWaiting does not wait for the pipe to close: without the sandbox, a process that the child started could hold it open.
-func readWaiting(pipe *os.File) []byte {
-	buffer, n := make([]byte, 16<<10), 0
-	if raw, err := pipe.SyscallConn(); err == nil {
-		_ = raw.Read(func(fd uintptr) bool {
-			n, _ = syscall.Read(int(fd), buffer) // an empty pipe is an error
-			return true
-		})
-	}
-	return buffer[:max(n, 0)]
 }

@@ -1,10 +1,10 @@
-// Package pool starts child processes ahead of time, and watches them live and die.
+// Package pool starts a node's processes, and watches them live and die: templates,
+// the children that they fork, and the helpers that children borrow.
 package pool
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"runtime"
@@ -17,58 +17,59 @@ import (
 )
 
 const (
-	// startTimeout bounds the wait for a child's greeting.
-	startTimeout = 20 * time.Second
-	// slowStart is how long one child that is starting can hold up the next.
-	slowStart = 100 * time.Millisecond
-	// refillDelay keeps a replacement's start-up from competing with a short job for the core.
+	// refillDelay keeps a replacement's start from competing with a short job for the core.
 	refillDelay = 100 * time.Millisecond
 	// retireDelay lets a result reach its caller before the kernel tears one process down and builds another.
 	retireDelay = time.Millisecond
+	// After a process fails to start, another is tried, at a delay that doubles between these.
+	minRetry = 50 * time.Millisecond
+	maxRetry = time.Second
 	// spareThreads, beyond one for each core, allow for system calls that block.
 	spareThreads = 8
-	// respawnDelay paces the replacement of spares that die on their own.
-	respawnDelay = 200 * time.Millisecond
 )
 
 // Config configures a [Pool].
 type Config struct {
-	// Path is the child's binary. Empty means the running one.
-	Path string
-	// Settings are those of the spares. A job may ask for another Memory.
+	// Path is the binary of templates and helpers. Empty means the running one.
+	Path     string
 	Settings pipe.Settings
-	// MaxFrame bounds a frame from a child.
-	MaxFrame int
-	// Spares is how many children to keep ready, and MaxIdle how many once reused ones come back.
-	Spares, MaxIdle int
+	// MaxRecord bounds a record from a child.
+	MaxRecord int
+	// Spares is how many children to keep ready.
+	Spares           int
+	ForksPerTemplate int
 }
 
-// Pool starts and reaps every child of a node, and holds the spares.
+// Pool starts and reaps every process of a node, and holds the spare children.
 type Pool struct {
-	cfg    Config
-	cores  int
-	orders chan order
-	refill *time.Timer
-	// wake asks the spawning thread to top up the spares.
-	wake    chan struct{}
-	closing chan struct{}
-	running sync.WaitGroup // the spawning thread and every child
-	// starting belongs to the spawning thread.
-	starting []<-chan struct{}
+	cfg      Config
+	launcher *launcher
+	helpers  *helpers
 
-	mu     sync.Mutex
-	spares []*Child
-	all    map[*Child]struct{}
-	// otherMemory is the last limit asked for that is not the default. One spare is kept for it.
-	otherMemory int64
-	codeCache   []byte
+	// These tell the forker that a job needs a child, that a spare may be lacking, and that a child has crashed.
+	orders        chan chan<- forked
+	wake, crashed chan struct{}
+	// changed is signalled when Err may have changed.
+	changed chan struct{}
+	closing context.Context
+	close   context.CancelFunc
+	// running counts the forker and every child.
+	running sync.WaitGroup
+	stopped sync.Once
+
+	mu       sync.Mutex
+	spares   []*Child
+	children map[*Child]struct{}
+	// refill wakes the forker, and is running if refillArmed.
+	refill      *time.Timer
 	refillArmed bool
-	closed      bool
-	health      health
+	// failure is why the last child could not be made, and retry is the delay before the next try.
+	failure error
+	retry   time.Duration
 }
 
-// Start starts a pool. It waits for the first child, and returns its greeting.
-func Start(cfg Config) (*Pool, *pipe.Ready, error) {
+// Start starts a pool. It waits for the first template and the first helper, and returns what they lack.
+func Start(cfg Config) (*Pool, pipe.Ready, error) {
 	var err error
 	if cfg.Path == "" {
 		cfg.Path, err = selfPath()
@@ -76,186 +77,207 @@ func Start(cfg Config) (*Pool, *pipe.Ready, error) {
 		cfg.Path, err = filepath.Abs(cfg.Path)
 	}
 	if err != nil {
-		return nil, nil, fmt.Errorf("finding the child's binary: %w", err)
-	}
-	p := &Pool{
-		cfg: cfg, cores: runtime.GOMAXPROCS(0), orders: make(chan order),
-		wake: make(chan struct{}, 1), closing: make(chan struct{}), all: map[*Child]struct{}{},
-		health: health{changed: make(chan struct{}, 1)},
+		return nil, pipe.Ready{}, fmt.Errorf("finding the child's binary: %w", err)
 	}
 	// Children can use up a limit on processes, which would end the node at its next need of a thread.
-	sandbox.ReserveThreads(p.cores + spareThreads)
-	p.refill = time.AfterFunc(time.Hour, p.topUp)
-	p.running.Go(p.spawnLoop)
+	sandbox.ReserveThreads(runtime.GOMAXPROCS(0) + spareThreads)
+	p := &Pool{
+		cfg: cfg, orders: make(chan chan<- forked), children: map[*Child]struct{}{},
+		wake: make(chan struct{}, 1), crashed: make(chan struct{}, 1), changed: make(chan struct{}, 1),
+	}
+	p.closing, p.close = context.WithCancel(context.Background())
+	p.refill = time.AfterFunc(time.Hour, func() { notify(p.wake) })
+	p.launcher = newLauncher(p.closing, cfg.Path, cfg.Settings)
+	p.helpers = newHelpers(p.launcher, p.changed)
 
-	c, err := p.order(context.Background(), cfg.Settings.Memory)
-	var ready *pipe.Ready
+	helped := make(chan error, 1)
+	go func() { helped <- p.helpers.startFirst() }()
+	first, err := startTemplate(p.launcher, cfg.ForksPerTemplate)
+	helperErr := <-helped
 	if err == nil {
-		ready, err = await(context.Background(), c)
+		p.running.Go(func() { (&forker{pool: p}).run(first) })
 	}
-	if err != nil {
+	if err = cmp.Or(err, helperErr); err != nil {
 		p.Close()
-		return nil, nil, cmp.Or(p.Err(), err)
+		return nil, pipe.Ready{}, err
 	}
-	// This child has seen no program, so what it says can be trusted.
-	p.mu.Lock()
-	p.codeCache = ready.CodeCache
-	p.mu.Unlock()
-	p.Return(c)
-	p.topUp()
-	return p, ready, nil
+	notify(p.wake)
+	return p, first.ready, nil
 }
 
-func (p *Pool) count(memory int64) (n int) {
-	for _, c := range p.spares {
-		if c.memory == memory {
-			n++
-		}
-	}
-	return n
-}
-
-func (p *Pool) topUp() {
+func notify(c chan<- struct{}) {
 	select {
-	case p.wake <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
 }
 
+// Take returns a spare child, or nil if there is none, or no helper to prepare its program.
+func (p *Pool) Take() *Child {
+	if p.helpers.err() != nil {
+		return nil
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.armRefill(refillDelay)
+	if len(p.spares) == 0 {
+		return nil
+	}
+	c := p.spares[0]
+	p.removeSpare(0)
+	return c
+}
+
+// Await returns a new child, waiting for it to be forked.
+func (p *Pool) Await(ctx context.Context) (*Child, error) {
+	if err := p.helpers.err(); err != nil {
+		return nil, err
+	}
+	reply := make(chan forked, 1)
+	select {
+	case p.orders <- reply:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case <-p.closing.Done():
+		return nil, errClosed
+	}
+	select {
+	case result := <-reply:
+		return result.child, result.err
+	case <-ctx.Done():
+		go func() {
+			if result := <-reply; result.err == nil {
+				p.Retire(result.child)
+			}
+		}()
+		return nil, ctx.Err()
+	}
+}
+
+// Retire ends a child that is unused, or whose job ended in good order. No child runs a second program.
+func (p *Pool) Retire(c *Child) {
+	time.AfterFunc(retireDelay, func() {
+		c.Discard()
+		notify(p.wake)
+	})
+}
+
+// adopt makes a child of a process that has just been forked.
+func (p *Pool) adopt(process *process, from *template) *Child {
+	c := newChild(process, from, p.helpers)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.children[c] = struct{}{}
+	if p.closing.Err() != nil {
+		c.Discard()
+	}
+	p.running.Go(func() {
+		c.live(p.cfg.MaxRecord)
+		p.forget(c)
+	})
+	return c
+}
+
+func (p *Pool) forget(c *Child) {
+	if c.crashed {
+		notify(p.crashed)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.children, c)
+	if i := slices.Index(p.spares, c); i >= 0 {
+		p.removeSpare(i)
+		p.armRefill(refillDelay)
+	}
+}
+
+// lacksSpare reports whether a spare should be forked. After a failure, one finds out whether that works again.
+func (p *Pool) lacksSpare() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.refillArmed = false
+	return len(p.spares) < p.cfg.Spares || p.failure != nil && len(p.spares) == 0
+}
+
+// addSpare takes a child, or nil if none could be forked.
+func (p *Pool) addSpare(c *Child) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if _, alive := p.children[c]; !alive {
+		p.armRefill(max(p.retry, minRetry))
+		return
+	}
+	p.spares = append(p.spares, c)
+	notify(p.wake)
+}
+
+// removeSpare needs the lock.
+func (p *Pool) removeSpare(i int) {
+	p.spares = slices.Delete(p.spares, i, i+1)
+	if p.failure != nil {
+		notify(p.changed)
+	}
+}
+
+// armRefill needs the lock.
 func (p *Pool) armRefill(delay time.Duration) {
-	if !p.refillArmed && !p.closed {
+	if !p.refillArmed && p.closing.Err() == nil {
 		p.refillArmed = true
 		p.refill.Reset(delay)
 	}
 }
 
-// Take returns a child with a fresh isolate, or nil if none is ready at this moment.
-func (p *Pool) Take(memory int64) *Child {
-	c := p.takeSpare(memory, true)
-	if c == nil {
-		return nil
-	}
-	if _, err := await(context.Background(), c); err != nil {
-		return nil
-	}
-	return c
-}
-
-// Await returns a child with a fresh isolate, waiting for one to start if need be.
-func (p *Pool) Await(ctx context.Context, memory int64) (c *Child, err error) {
-	for range 3 { // a spare may be killed before its turn comes
-		if c = p.takeSpare(memory, false); c == nil {
-			if c, err = p.order(ctx, memory); err != nil {
-				return nil, err
-			}
-		}
-		if _, err = await(ctx, c); err == nil {
-			return c, nil
-		}
-		if ctx.Err() != nil || errors.Is(err, errSlowStart) {
-			break
-		}
-	}
-	return nil, err
-}
-
-// takeSpare removes the oldest spare with this limit from the pool.
-func (p *Pool) takeSpare(memory int64, onlyReady bool) *Child {
+// setHealth notes whether a child could be made.
+func (p *Pool) setHealth(failure error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if memory != p.cfg.Settings.Memory && memory != p.otherMemory {
-		p.spares = slices.DeleteFunc(p.spares, func(c *Child) bool {
-			if c.memory == p.otherMemory {
-				c.Discard()
-			}
-			return c.memory == p.otherMemory
-		})
-		p.otherMemory = memory
+	if p.failure != nil || failure != nil {
+		notify(p.changed)
 	}
-	p.armRefill(refillDelay)
-	i := slices.IndexFunc(p.spares, func(c *Child) bool {
-		return c.memory == memory && (!onlyReady || c.greeted || len(c.frames) > 0)
-	})
-	if i < 0 {
+	p.failure = failure
+	if failure == nil {
+		p.retry = 0
+		return
+	}
+	p.retry = min(max(2*p.retry, minRetry), maxRetry)
+	p.armRefill(p.retry)
+}
+
+// Err says why the pool cannot serve a job: it has no child and cannot make one, or likewise no helper. It keeps trying by itself.
+func (p *Pool) Err() error {
+	if err := p.helpers.err(); err != nil {
+		return err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.spares) > 0 {
 		return nil
 	}
-	c := p.spares[i]
-	p.spares = slices.Delete(p.spares, i, i+1)
-	p.sparesChanged()
-	return c
+	return p.failure
 }
 
-var errSlowStart = fmt.Errorf("the child was not ready after %s; is its binary Paddock's?", startTimeout)
-
-// await waits for a child's greeting, unless that has been read. It discards a child that fails.
-func await(ctx context.Context, c *Child) (ready *pipe.Ready, err error) {
-	if !c.greeted {
-		timeout := time.NewTimer(startTimeout)
-		defer timeout.Stop()
-		select {
-		case frame := <-c.frames:
-			ready, err = c.greeting(frame)
-		case <-timeout.C:
-			err = errSlowStart
-		case <-ctx.Done():
-			err = ctx.Err()
-		}
-	}
-	c.greeted = err == nil
-	select {
-	case <-c.exited:
-		if err == nil {
-			_, err = c.greeting(nil)
-		}
-	default:
-	}
-	if err != nil {
-		c.Discard()
-	}
-	return ready, err
-}
-
-// Return takes back a child that is unused, or whose job ended in good order. It is reused unless
-// it has had its runs, has grown, or is not needed.
-func (p *Pool) Return(c *Child) {
-	// What an earlier run left mapped counts against the next run's limit.
-	reusable := c.runs == 0 || c.runs < p.cfg.Settings.Runs && c.peakGrowth() <= min(c.memory/4, 32<<20)
-	p.mu.Lock()
-	wanted := !p.closed && len(p.spares) < p.cfg.MaxIdle && (c.memory == p.cfg.Settings.Memory || c.memory == p.otherMemory)
-	if reusable && wanted {
-		p.spares = append(p.spares, c)
-		p.sparesChanged()
-	}
-	p.mu.Unlock()
-	switch {
-	case !reusable:
-		time.AfterFunc(retireDelay, func() {
-			c.Discard()
-			p.topUp()
-		})
-	case !wanted:
-		c.Discard()
-	}
-}
+// Changed is signalled when [Pool.Err] may have changed.
+func (p *Pool) Changed() <-chan struct{} { return p.changed }
 
 // Size is the number of live children.
 func (p *Pool) Size() int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return len(p.all)
+	return len(p.children)
 }
 
-// Close kills every child, and waits until all are gone.
+// Close kills every process, and waits until all are gone. It may be called twice.
 func (p *Pool) Close() {
-	p.mu.Lock()
-	if !p.closed {
-		p.closed = true
+	p.stopped.Do(func() {
+		p.mu.Lock()
+		p.close()
 		p.refill.Stop()
-		close(p.closing)
-	}
-	for c := range p.all {
-		c.Discard()
-	}
-	p.mu.Unlock()
-	p.running.Wait()
+		for c := range p.children {
+			c.Discard()
+		}
+		p.mu.Unlock()
+		p.running.Wait()
+		p.helpers.wait()
+		p.launcher.close()
+	})
 }

@@ -4,7 +4,10 @@ package pool
 
 import (
 	"os"
+	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 func selfPath() (string, error) { return os.Executable() }
@@ -13,10 +16,22 @@ func relaxTimers() {}
 
 func privateResident(int) int64 { return 0 }
 
-func peakPrivateResident(int) int64 { return 0 }
+func cpuTime(int) time.Duration { return 0 }
 
-// CPU is the processor time that the child's threads have used, or zero where the system does not tell.
-func (c *Child) CPU() time.Duration { return 0 }
+func runnable(int) bool { return false }
 
-// Runnable reports whether the child wants a core. It is false where the system does not tell.
-func (c *Child) Runnable() bool { return false }
+func (*process) limitData(int64, int64, bool) error { return nil }
+
+func socketPair(nonblocking bool) (ours, theirs int, err error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	fds, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
+	if err != nil {
+		return 0, 0, err
+	}
+	for _, fd := range fds {
+		unix.CloseOnExec(fd)
+		_ = unix.SetNonblock(fd, nonblocking) // it cannot fail on a new socket
+	}
+	return fds[0], fds[1], nil
+}

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/paddock/paddock/worker/internal/pipe"
 )
 
 // ProcAttr makes a child die with its node, and gives it its own process group so
@@ -38,15 +40,25 @@ func Enter(opts Options) (Report, error) {
 			report.Missing = append(report.Missing, name)
 		}
 	}
-	need(missingDescriptors, closeDescriptors())
+	var err error
+	report.LastFD, err = closeDescriptors()
+	need(missingDescriptors, err)
 	if opts.DataHeadroom > 0 {
-		need(missingDataLimit, limitData(uint64(opts.DataHeadroom)))
+		used, err := dataInUse()
+		if err == nil {
+			err = limitData(used + uint64(opts.DataHeadroom))
+		}
+		if err == nil {
+			report.DataInUse = int64(used)
+		}
+		need(missingDataLimit, err)
 	}
 	need(missingNoCore, forbidCoreDumps())
 	need(missingNoNewPrivs, unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
 	if opts.Seccomp {
-		err := install(compile(allowList(uint32(os.Getpid()))))
-		if need(missingSeccomp, err); err != nil {
+		err := install(compile(allowList(opts.Profile, uint32(os.Getpid()))), opts.Profile == Go)
+		need(missingSeccomp, err)
+		if err != nil {
 			return report, seccompUnavailable(err)
 		}
 	}
@@ -58,16 +70,12 @@ func forbidCoreDumps() error {
 	return errors.Join(unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{}), unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))
 }
 
-func limitData(headroom uint64) error {
-	used, err := dataInUse()
-	if err != nil {
-		return err
-	}
+func limitData(bytes uint64) error {
 	var inherited unix.Rlimit
 	if err := unix.Getrlimit(unix.RLIMIT_DATA, &inherited); err != nil {
 		return err
 	}
-	limit := min(used+headroom, inherited.Max)
+	limit := min(bytes, inherited.Max)
 	if err := unix.Setrlimit(unix.RLIMIT_DATA, &unix.Rlimit{Cur: limit, Max: limit}); err != nil {
 		return err
 	}
@@ -95,29 +103,33 @@ func dataInUse() (uint64, error) {
 }
 
 // closeDescriptors closes what the node was itself handed by its parent, and what
-// an embedding application's initialisers opened.
-func closeDescriptors() error {
+// an embedding application's initialisers opened. It returns the highest that it left open.
+func closeDescriptors() (last int, err error) {
 	dir, err := os.Open("/proc/self/fd")
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer dir.Close()
 	names, err := dir.Readdirnames(-1)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	dirFD := int(dir.Fd())
 	for _, name := range names {
 		fd, err := strconv.Atoi(name)
 		if err != nil {
-			return err
+			return 0, err
 		}
-		if fd > unix.Stderr && fd != dirFD && !belongsToRuntime(dirFD, fd, name) {
+		switch {
+		case fd == dirFD:
+		case fd <= pipe.HelperFD || belongsToRuntime(dirFD, fd, name):
+			last = max(last, fd)
+		default:
 			// Linux releases the descriptor even when close reports an error.
 			_ = unix.Close(fd)
 		}
 	}
-	return nil
+	return last, nil
 }
 
 // belongsToRuntime recognises the Go runtime's poller, and the cgroup files from

@@ -30,3 +30,6 @@ func Enter(opts Options) (Report, error) {
 	}
 	return report, nil
 }
+
+// ChildFilter is empty, since there is no filter here.
+func ChildFilter() []byte { return nil }

@@ -48,17 +48,22 @@ func compile(rules []rule) []unix.SockFilter {
 func search(program []unix.SockFilter, rules []rule) []unix.SockFilter {
 	const fewRules = 6
 	if len(rules) <= fewRules {
-		for _, r := range rules {
-			body := r.body()
-			program = append(append(program, ifEqual(r.call, 0, len(body))), body...)
-		}
-		return append(program, fail(unix.EPERM))
+		return append(match(program, rules), fail(unix.EPERM))
 	}
 	low, high := rules[:len(rules)/2], rules[len(rules)/2:]
 	branch := len(program)
 	program = search(append(program, unix.SockFilter{Code: unix.BPF_JMP | unix.BPF_JGE | unix.BPF_K, K: high[0].call}), low)
 	program[branch].Jt = uint8(len(program) - branch - 1)
 	return search(program, high)
+}
+
+// match appends each rule in turn. A call that none matches falls through.
+func match(program []unix.SockFilter, rules []rule) []unix.SockFilter {
+	for _, r := range rules {
+		body := r.body()
+		program = append(append(program, ifEqual(r.call, 0, len(body))), body...)
+	}
+	return program
 }
 
 // body runs once the call number has matched. Every path through it ends in a verdict.
@@ -90,10 +95,14 @@ func verdict(action uint32) unix.SockFilter {
 
 func fail(errno unix.Errno) unix.SockFilter { return verdict(unix.SECCOMP_RET_ERRNO | uint32(errno)) }
 
-// install puts the filter, and the calling thread's no_new_privs, on every thread.
-func install(program []unix.SockFilter) error {
+// install puts the filter on this thread or, with its no_new_privs, on every thread.
+func install(program []unix.SockFilter, everyThread bool) error {
+	var flags uintptr
+	if everyThread {
+		flags = unix.SECCOMP_FILTER_FLAG_TSYNC
+	}
 	header := unix.SockFprog{Len: uint16(len(program)), Filter: &program[0]}
-	thread, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_TSYNC, uintptr(unsafe.Pointer(&header)))
+	thread, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&header)))
 	if errno != 0 {
 		return errno
 	}

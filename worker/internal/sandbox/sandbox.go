@@ -1,7 +1,4 @@
-// Package sandbox confines the child process that runs a program.
-//
-// Every child pays for this package's initialisers and for [Enter], so it has no
-// initialisers and builds its filter straight from system call numbers.
+// Package sandbox confines a node's templates, their children, and its helpers.
 // docs/threat-model.md says what the confinement is good for.
 package sandbox
 
@@ -10,8 +7,23 @@ import "fmt"
 // ExitOutOfMemory is the exit status by which a child tells its node that it was refused memory.
 const ExitOutOfMemory = 86
 
+// PIDPlaceholder stands for a child's own pid in [ChildFilter].
+const PIDPlaceholder = 0x7add0c4b
+
+// Profile is the kind of process that a filter is for.
+type Profile int
+
+// The profiles.
+const (
+	// Go is for a process that goes on running Go. Its filter is put on every thread.
+	Go Profile = iota
+	// Template is for one that is about to fork a template and exit. Its filter is put on the calling thread, which the fork copies.
+	Template
+)
+
 // Options says how far to confine the process.
 type Options struct {
+	Profile Profile
 	// Seccomp installs the system call allow-list.
 	Seccomp bool
 	// DataHeadroom is how many more bytes of writable memory the process may map.
@@ -19,10 +31,14 @@ type Options struct {
 	DataHeadroom int64
 }
 
-// Report says what [Enter] could not achieve.
+// Report says what [Enter] found, and what it could not achieve.
 type Report struct {
 	// Missing names each protection that was wanted and that this system lacks.
 	Missing []string
+	// DataInUse is what counted against the limit on data as that was set, or zero if it was not.
+	DataInUse int64
+	// LastFD is the highest descriptor that is still open.
+	LastFD int
 }
 
 // The names in [Report.Missing].

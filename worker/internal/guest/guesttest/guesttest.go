@@ -1,17 +1,23 @@
-// Package guesttest runs programs in a real isolate inside the test's own
-// process, for tests of the guest's globals. It has no clock and no memory limit.
+// Package guesttest runs programs in real children, with no node and no NATS, for tests of the guest's globals.
 package guesttest
 
 import (
-	"errors"
+	"context"
+	"runtime"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/paddock/paddock/internal/message"
+	"github.com/paddock/paddock/internal/testkit"
 	"github.com/paddock/paddock/protocol"
-	"github.com/paddock/paddock/worker/internal/guest"
+	_ "github.com/paddock/paddock/worker/internal/child"
+	"github.com/paddock/paddock/worker/internal/execution"
 	"github.com/paddock/paddock/worker/internal/pipe"
+	"github.com/paddock/paddock/worker/internal/pool"
 )
+
+// lets the test binary be a template and a helper
 
 // Outcome is what a program did.
 type Outcome struct {
@@ -21,6 +27,17 @@ type Outcome struct {
 	// Logs has the text of each console line, and Levels its level.
 	Logs, Levels []string
 }
+
+const memory = 1 << 30
+
+// shared is one pool for all of a package's tests. Its processes die with the test binary.
+var shared = sync.OnceValues(func() (*pool.Pool, error) {
+	p, _, err := pool.Start(pool.Config{
+		Settings:  pipe.Settings{Memory: memory, MaxMemory: memory, Seccomp: runtime.GOOS == "linux"},
+		MaxRecord: protocol.DefaultMaxMessage + pipe.Slack, Spares: 1, ForksPerTemplate: 1 << 20,
+	})
+	return p, err
+})
 
 // Run runs a program that has one tool, t.echo, which returns its input.
 func Run(t testing.TB, code string) Outcome {
@@ -32,52 +49,51 @@ func Run(t testing.TB, code string) Outcome {
 // RunWith runs a program whose calls and fetches are answered by a function.
 func RunWith(t testing.TB, program *protocol.Program, answer func(message.Call) message.Answer) Outcome {
 	t.Helper()
-	rt, err := guest.New(nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer rt.Close()
-	n := &node{answer: answer}
-	bounds := pipe.Bounds{Message: protocol.DefaultMaxMessage, Response: protocol.DefaultMaxMessage, Console: 256 << 10, Calls: 10_000, Handles: 10_000}
-	if err := rt.Do(&pipe.Job{Program: program, Bounds: bounds}, n); err != nil {
-		t.Fatal(err)
-	}
-	return n.outcome
+	p := testkit.Must(shared())(t)
+	bounds := pipe.Bounds{Response: protocol.DefaultMaxMessage, Console: 256 << 10, Calls: 10_000, Handles: 10_000}
+	e := execution.New(&execution.Config{Pool: p, Bounds: bounds, MaxInFlight: bounds.Calls}, testkit.Must(p.Await(t.Context()))(t))
+	defer e.Close("its test has ended")
+	c := &caller{answer: answer, answered: make(chan []byte, 1)}
+	result := e.Run(context.Background(), execution.Step{
+		Caller: c, Program: program, Limits: protocol.Limits{Timeout: 3 * testkit.Patience, WallTimeout: 3 * testkit.Patience, Memory: memory},
+	})
+	c.outcome.Value, c.outcome.Fault = string(result.Value), result.Fault
+	return c.outcome
 }
 
-// node stands at the other end of the pipe.
-type node struct {
+// caller is an [execution.Caller] that answers at once.
+type caller struct {
 	answer  func(message.Call) message.Answer
-	answers []message.Message
-	outcome Outcome
+	answers []message.Answer
+	// answered has an empty packet in it while there are answers.
+	answered chan []byte
+	outcome  Outcome
 }
 
-func (n *node) Write(frame *pipe.Frame) error {
-	for _, m := range frame.Messages {
-		switch m := m.(type) {
-		case message.Call:
-			answer := n.answer(m)
-			answer.ID = m.ID
-			n.answers = append(n.answers, answer)
-		case message.Log:
-			n.outcome.Logs = append(n.outcome.Logs, m.Text)
-			n.outcome.Levels = append(n.outcome.Levels, m.Level)
-		case message.Result:
-			n.outcome.Value, n.outcome.Fault = string(m.Value), m.Fault
+func (c *caller) MaxMessage() int            { return protocol.DefaultMaxMessage }
+func (c *caller) Confirmed() bool            { return true }
+func (c *caller) Packets() <-chan []byte     { return c.answered }
+func (c *caller) SendSoon(m message.Message) { c.Send(m) }
+
+func (c *caller) Flush(now time.Time) (time.Time, *protocol.Fault) { return now.Add(time.Hour), nil }
+
+func (c *caller) Send(m message.Message) {
+	switch m := m.(type) {
+	case message.Call:
+		answer := c.answer(m)
+		answer.ID = m.ID
+		if len(c.answers) == 0 {
+			c.answered <- nil
 		}
+		c.answers = append(c.answers, answer)
+	case message.Log:
+		c.outcome.Logs = append(c.outcome.Logs, m.Text)
+		c.outcome.Levels = append(c.outcome.Levels, m.Level)
 	}
-	return nil
 }
 
-func (n *node) Read(deadline time.Time) (*pipe.Frame, error) {
-	if len(n.answers) > 0 {
-		frame := &pipe.Frame{Messages: n.answers}
-		n.answers = nil
-		return frame, nil
-	}
-	if deadline.IsZero() {
-		return nil, errors.New("the guest waits for ever, with no call open")
-	}
-	time.Sleep(time.Until(deadline))
-	return nil, nil
+func (c *caller) Receive([]byte, bool) []message.Answer {
+	answers := c.answers
+	c.answers = nil
+	return answers
 }

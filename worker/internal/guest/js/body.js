@@ -42,7 +42,6 @@ function extract(init) {
   const view = viewBytes(init);
   if (view) return { bytes: view.slice() };
   if (init instanceof WholeBody) return { bytes: WholeBody.take(init) };
-  // Going by the tag loads no class that the program has not used.
   switch (init[Symbol.toStringTag]) {
     case "Blob":
     case "File":

@@ -1,7 +1,7 @@
-// The console. Logging primitives loads nothing else; inspect.js loads for the first object.
+// The console.
 
-const { native } = require("./host.js");
-const { currentJob } = require("./run.js");
+// Once a job's budget is spent, nothing more is formatted.
+const { consoleIsSpent: isSpent, log } = require("./job.js");
 
 /** @typedef {"log" | "info" | "warn" | "error" | "debug"} Level */
 
@@ -14,10 +14,6 @@ const counts = new Map();
 /** @type {Map<string, number>} */
 const startTimes = new Map();
 
-// Once a job's budget is spent, nothing more is formatted. Each invocation is a new job.
-let spentJob = -1;
-const isSpent = () => spentJob === currentJob();
-
 /**
  * @param {Level} level
  * @param {unknown[]} args
@@ -29,7 +25,7 @@ function write(level, args) {
     const indent = "  ".repeat(Math.min(groupDepth, maxGroupIndent));
     text = indent + text.replaceAll("\n", "\n" + indent);
   }
-  if (!native("log", level, text)) spentJob = currentJob();
+  log(level, text);
 }
 
 /** @param {unknown[]} args */

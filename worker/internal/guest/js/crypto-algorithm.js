@@ -1,6 +1,9 @@
 // Web Crypto's "normalize an algorithm": which operations each algorithm has, and their members.
 
 const { viewBytes } = require("./buffer-source.js");
+const { encodedKey } = require("./crypto-key.js");
+
+const { setPrototypeOf } = Object;
 
 /**
  * @param {unknown} value
@@ -36,12 +39,14 @@ const converters = {
   length: toCount,
   modulusLength: toCount,
   namedCurve: (value) => `${value}`,
-  public: (value, what) => require("./crypto-key.js").keyID(value, what),
+  public: encodedKey,
   publicExponent: toBytes,
   salt: toBytes,
   saltLength: toCount,
   tagLength: toCount,
 };
+// An inherited method would be called on the table, and could take encodedKey from it.
+setPrototypeOf(converters, null);
 
 // The operations are digest, generate, import, encrypt (and decrypt), sign (and verify),
 // derive, and derived, for the key that deriveKey makes. A "?" marks an optional member.
@@ -76,6 +81,7 @@ const names = new Map(Object.keys(algorithms).map((name) => [name.toLowerCase(),
  * @param {any} algorithm A name, or an object with a name and members.
  * @param {string} operation
  * @returns {unknown[]} Alternating member names and values, "name" first, as Go takes them.
+ *   The array has no prototype, since it may hold an encoded key.
  */
 function normalize(algorithm, operation) {
   const given = Object(algorithm) === algorithm ? algorithm : { name: algorithm };
@@ -88,12 +94,17 @@ function normalize(algorithm, operation) {
     throw new DOMException(`The algorithm "${given.name}" is not supported here; use one of ${choices.join(", ")}`, "NotSupportedError");
   }
   /** @type {unknown[]} */
-  const normalized = ["name", name];
+  const normalized = setPrototypeOf(["name", name], null);
   for (const entry of members) {
-    const member = entry.replace("?", "");
+    // An object from a tampered replace could pick one member's converter and pass for another.
+    const member = `${entry.replace("?", "")}`;
     const value = given[member];
-    if (value !== undefined) normalized.push(member, converters[member](value, `${name}'s ${member}`));
-    else if (member === entry) throw new TypeError(`${name} needs "${member}" here: {name: "${name}", ${members.join(", ")}}`);
+    if (value !== undefined) {
+      normalized[normalized.length] = member;
+      normalized[normalized.length] = converters[member](value, `${name}'s ${member}`);
+    } else if (member === entry) {
+      throw new TypeError(`${name} needs "${member}" here: {name: "${name}", ${members.join(", ")}}`);
+    }
   }
   return normalized;
 }

@@ -1,11 +1,16 @@
-// CryptoKey: a description of a key, and the number by which Go knows it.
+// CryptoKey: a description of a key, and the string in which Go has encoded all of it.
+//
+// That string holds the key's material. Here and in the modules that pass it on, neither it
+// nor anything that holds it may meet a method, iterator or accessor that a program can replace.
 
 const { defineInterface } = require("./interface.js");
+
+const { parse } = JSON;
 
 const internal = Symbol();
 
 class CryptoKey {
-  #id;
+  #encoded;
   #type;
   #extractable;
   #usages;
@@ -17,14 +22,14 @@ class CryptoKey {
    */
   constructor(permit, description) {
     if (permit !== internal) throw new TypeError("Illegal constructor; use crypto.subtle.importKey or generateKey");
-    const { id, type, extractable, usages, ...algorithm } = description;
+    const { encoded, type, extractable, usages, ...algorithm } = description;
     if (algorithm.hash) algorithm.hash = { name: algorithm.hash };
     if (algorithm.publicExponent) {
       const bytes = [];
       for (let rest = algorithm.publicExponent; rest > 0; rest >>>= 8) bytes.unshift(rest & 0xff);
       algorithm.publicExponent = new Uint8Array(bytes);
     }
-    this.#id = id;
+    this.#encoded = encoded;
     this.#type = type;
     this.#extractable = extractable;
     this.#usages = usages;
@@ -51,10 +56,10 @@ class CryptoKey {
     /**
      * @param {any} key
      * @param {string} what How an error names the argument.
-     * @returns {number}
+     * @returns {string}
      */
-    exports.keyID = (key, what) => {
-      if (Object(key) === key && #id in key) return key.#id;
+    exports.encodedKey = (key, what) => {
+      if (Object(key) === key && #encoded in key) return key.#encoded;
       let hint = "make one with crypto.subtle.importKey or generateKey";
       if (key instanceof Promise) hint = "await it first";
       else if (key?.privateKey) hint = "pass the pair's publicKey or privateKey";
@@ -70,8 +75,9 @@ defineInterface(CryptoKey);
  * @param {string} descriptions
  */
 exports.reviveKeys = (descriptions) => {
-  const [first, privateKey] = JSON.parse(descriptions).map((/** @type {unknown} */ description) => new CryptoKey(internal, description));
-  return privateKey ? { publicKey: first, privateKey } : first;
+  const list = parse(descriptions);
+  const first = new CryptoKey(internal, list[0]);
+  return list.length === 1 ? first : { publicKey: first, privateKey: new CryptoKey(internal, list[1]) };
 };
 
 exports.CryptoKey = CryptoKey;

@@ -1,8 +1,46 @@
-// TextEncoder and TextDecoder. Go converts; the state of a stream is kept here.
+// TextEncoder and TextDecoder. The host converts UTF-8, and a helper the rest. The state of a stream is kept here.
 
 const { concatBytes, viewBytes } = require("./buffer-source.js");
 const { native } = require("./host.js");
 const { defineInterface, toOptions, typedArrayName } = require("./interface.js");
+
+const { decodeUTF8, encodeUTF8, size } = host;
+
+/** @param {string} text */
+function toUTF8(text) {
+  const bytes = new Uint8Array(size(text));
+  encodeUTF8(text, bytes);
+  return bytes;
+}
+
+/**
+ * @param {string} encoding
+ * @param {Uint8Array} bytes
+ * @param {boolean} fatal
+ * @returns {string}
+ */
+function toText(encoding, bytes, fatal) {
+  const text = encoding === "utf-8" ? decodeUTF8(bytes) : undefined;
+  // Only a helper can tell malformed bytes from a real U+FFFD.
+  return text === undefined || (fatal && text.includes("\uFFFD")) ? native("web.decode", encoding, bytes, fatal) : text;
+}
+
+/**
+ * Counts the bytes of a stream's chunk that can be decoded now.
+ * @param {string} encoding
+ * @param {Uint8Array} bytes
+ * @returns {number}
+ */
+function wholeCharacters(encoding, bytes) {
+  if (encoding !== "utf-8") return native("web.wholeCharacters", encoding, bytes);
+  // The start of a character decodes to one U+FFFD however long it is. So does a byte that can start none.
+  for (let start = Math.max(bytes.length - 3, 0); start < bytes.length; start++) {
+    const lead = bytes[start];
+    const length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
+    if (lead >= 0xc2 && lead <= 0xf4 && start + length > bytes.length && decodeUTF8(bytes.subarray(start))?.length === 1) return start;
+  }
+  return bytes.length;
+}
 
 class TextEncoder {
   get encoding() {
@@ -14,7 +52,7 @@ class TextEncoder {
    * @returns {Uint8Array<ArrayBuffer>}
    */
   encode(input = "") {
-    return native("web.encode", `${input}`);
+    return toUTF8(`${input}`);
   }
 
   /**
@@ -24,7 +62,7 @@ class TextEncoder {
   encodeInto(source, destination) {
     if (typedArrayName(destination) !== "Uint8Array") throw new TypeError("TextEncoder.encodeInto writes into a Uint8Array");
     // Each code unit takes a byte or more, so the rest cannot fit. One more keeps a surrogate pair whole.
-    const bytes = native("web.encode", `${source}`.slice(0, destination.length + 1));
+    const bytes = toUTF8(`${source}`.slice(0, destination.length + 1));
     let written = Math.min(bytes.length, destination.length);
     while (written < bytes.length && isContinuation(bytes[written])) written--;
     let read = 0;
@@ -85,12 +123,12 @@ class TextDecoder {
       throw new TypeError(`TextDecoder.decode takes an ArrayBuffer or a view of one, such as a Uint8Array${hint}`);
     }
     const bytes = this.#held.length > 0 ? concatBytes([this.#held, chunk]) : chunk;
-    const end = stream ? native("web.wholeCharacters", this.#encoding, bytes) : bytes.length;
+    const end = stream ? wholeCharacters(this.#encoding, bytes) : bytes.length;
     const atStart = this.#atStart;
     this.#held = end < bytes.length ? bytes.slice(end) : noBytes;
     this.#atStart = !stream || (atStart && end === 0);
 
-    const text = native("web.decode", this.#encoding, bytes.subarray(0, end), this.#fatal);
+    const text = toText(this.#encoding, end < bytes.length ? bytes.subarray(0, end) : bytes, this.#fatal);
     const dropBOM = atStart && !this.#ignoreBOM && this.#encoding.startsWith("utf-") && text.startsWith("\uFEFF");
     return dropBOM ? text.slice(1) : text;
   }

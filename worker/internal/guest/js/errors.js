@@ -1,10 +1,11 @@
 // Stack traces that show only the program, in the caller's own lines and
-// columns, and the report of an error that ends the run.
+// columns, and the description of an error that ends the run.
 
-const { native, uncurry } = require("./host.js");
+const { bareArray, uncurry } = require("./host.js");
+const { requestAbout } = require("./program.js");
 
 const { Error, String } = globalThis;
-const { defineProperty, getOwnPropertyDescriptor } = Object;
+const { defineProperty, getOwnPropertyDescriptor, setPrototypeOf } = Object;
 const isPrototypeOf = uncurry(Object.prototype.isPrototypeOf);
 const errorToString = uncurry(Error.prototype.toString);
 const weakGet = uncurry(WeakMap.prototype.get);
@@ -12,38 +13,60 @@ const weakSet = uncurry(WeakMap.prototype.set);
 
 /**
  * @typedef {object} CallSite
- * @property {() => string | undefined} getFileName
+ * @property {() => string | null | undefined} getFileName
+ * @property {() => boolean} isEval
  * @property {() => string | null} getFunctionName
- * @property {() => number} getLineNumber
+ * @property {() => number | null} getLineNumber
  * @property {() => number} getColumnNumber
  */
 
-/** @type {WeakMap<object, {line: number, column: number, frames: string}>} innermost position in the script */
+/** @typedef {{line: number, column: number, frames: string}} Trace the innermost position in the script, and the lines of the stack */
+
+/** @type {WeakMap<object, Trace>} */
 const traces = new WeakMap();
 /** @type {WeakMap<object, string>} the fault that an error becomes if nothing catches it */
 const faultCodes = new WeakMap();
 /** @type {WeakMap<object, number>} the id of the call that failed with an error */
 const failedCalls = new WeakMap();
 
+/** @type {Record<string, string | undefined>} each call site's line of a stack, so that a helper is asked once */
+const knownFrames = setPrototypeOf({}, null);
+
 /**
- * @param {object} error
- * @param {CallSite[]} sites
+ * @param {any[]} sites the line, the column and the function's name of each
+ * @returns {Trace}
  */
-function formatStack(error, sites) {
+function traceOfSites(sites) {
   const trace = { line: 0, column: 0, frames: "" };
-  for (let i = 0; i < sites.length; i++) {
-    const site = sites[i];
-    if (site.getFileName() !== "program") continue;
-    const line = site.getLineNumber();
-    const column = site.getColumnNumber();
-    const frame = native("frame", line, column, site.getFunctionName());
+  for (let i = 0; i < sites.length; i += 3) {
+    const key = `${sites[i]}:${sites[i + 1]}:${sites[i + 2]}`;
+    const frame = (knownFrames[key] ??= requestAbout(["frame", sites[i], sites[i + 1], sites[i + 2]])[1]);
     if (frame === "") continue;
     if (trace.line === 0) {
-      trace.line = line;
-      trace.column = column;
+      trace.line = sites[i];
+      trace.column = sites[i + 1];
     }
     trace.frames += `\n    ${frame}`;
   }
+  return trace;
+}
+exports.traceOfSites = traceOfSites;
+
+/**
+ * @param {object} error
+ * @param {CallSite[]} callSites
+ */
+function formatStack(error, callSites) {
+  const sites = bareArray();
+  for (let i = 0; i < callSites.length; i++) {
+    const site = callSites[i];
+    // Only the program's script has lines and no name.
+    if (site.getFileName() || site.isEval() || !site.getLineNumber()) continue;
+    sites[sites.length] = site.getLineNumber();
+    sites[sites.length] = site.getColumnNumber();
+    sites[sites.length] = site.getFunctionName() ?? "";
+  }
+  const trace = traceOfSites(sites);
   weakSet(traces, error, trace);
   try {
     return errorToString(error) + trace.frames;
@@ -101,21 +124,19 @@ function failedCall(error) {
 }
 
 /**
- * Tells the node where an error was made, as the place where the program waits.
- * @param {Error} [error]
+ * @param {Error | undefined} error
+ * @returns {Trace | undefined} where it was made
  */
-exports.reportPosition = (error) => {
+exports.traceOf = (error) => {
   void error?.stack; // V8 formats a stack when it is first read
-  const trace = weakGet(traces, error);
-  native("position", trace?.line, trace?.column, trace?.frames);
+  return weakGet(traces, error);
 };
 
 /**
- * Fails the run with whatever was thrown. Reading it may run the program's
- * getters, which may throw in turn.
+ * Describes whatever was thrown. Reading it may run the program's getters, which may throw in turn.
  * @param {any} thrown
  */
-exports.report = (thrown) => {
+exports.describe = (thrown) => {
   let origin = thrown;
   let call;
   let name = "";
@@ -137,5 +158,6 @@ exports.report = (thrown) => {
     // Keep what was read so far.
   }
   const trace = weakGet(traces, origin);
-  native("fail", weakGet(faultCodes, thrown), name, message, trace?.line, trace?.column, trace?.frames, call);
+  const code = weakGet(faultCodes, thrown) ?? "PROGRAM_ERROR";
+  return { code, call, name, message, line: trace?.line, column: trace?.column, frames: trace?.frames };
 };

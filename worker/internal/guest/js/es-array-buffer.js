@@ -1,12 +1,10 @@
 // Transferring an ArrayBuffer: its bytes are copied, and the engine detaches it.
 
-const { native } = require("./host.js");
 const { toInteger } = require("./es-operations.js");
 
 const byteLength = /** @type {Function} */ (Object.getOwnPropertyDescriptor(ArrayBuffer.prototype, "byteLength")?.get);
 
-/** @type {(view: Uint8Array) => void} */
-const detach = native("detacher");
+const { detach } = host;
 
 /** @param {ArrayBuffer} buffer */
 function isDetached(buffer) {
@@ -21,18 +19,27 @@ function isDetached(buffer) {
 }
 
 /**
- * @this {ArrayBuffer}
- * @param {unknown} [newLength]
+ * @param {ArrayBuffer} buffer
+ * @param {unknown} newLength
  */
-function transfer(newLength) {
-  const oldLength = Reflect.apply(byteLength, this, []);
+function transfer(buffer, newLength) {
+  const oldLength = Reflect.apply(byteLength, buffer, []);
   const length = newLength === undefined ? oldLength : toInteger(newLength);
-  if (isDetached(this)) throw new TypeError("Cannot transfer a detached ArrayBuffer");
+  if (isDetached(buffer)) throw new TypeError("Cannot transfer a detached ArrayBuffer");
   const result = new ArrayBuffer(length);
-  new Uint8Array(result).set(new Uint8Array(this, 0, Math.min(length, oldLength)));
-  detach(new Uint8Array(this));
+  new Uint8Array(result).set(new Uint8Array(buffer, 0, Math.min(length, oldLength)));
+  detach(new Uint8Array(buffer));
   return result;
 }
 
-exports.arrayBuffer = { transfer, transferToFixedLength: transfer };
+exports.arrayBuffer = {
+  /** @this {ArrayBuffer} */
+  transfer(/** @type {unknown} */ newLength) {
+    return transfer(this, newLength);
+  },
+  /** @this {ArrayBuffer} */
+  transferToFixedLength(/** @type {unknown} */ newLength) {
+    return transfer(this, newLength);
+  },
+};
 exports.isDetached = isDetached;

@@ -103,9 +103,13 @@ const operations = {
 /** @type {Record<string, (this: unknown, other: unknown) => unknown>} */
 const set = {};
 for (const [method, operation] of Object.entries(operations)) {
-  set[method] = function (other) {
-    return operation(receiver(this), operand(other, method));
-  };
+  // A method, unlike a function, is no constructor.
+  set[method] = {
+    /** @param {unknown} other */
+    compose(other) {
+      return operation(receiver(this), operand(other, method));
+    },
+  }.compose;
 }
 
 exports.set = set;

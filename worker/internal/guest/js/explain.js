@@ -1,4 +1,4 @@
-// What an uncaught error's own message leaves out. This loads only when a run fails.
+// What an uncaught error's own message leaves out.
 
 const { ownValue } = require("./errors.js");
 

@@ -5,7 +5,7 @@ const { takeBody } = require("./body.js");
 const { fetchHop } = require("./calls.js");
 const { setField } = require("./errors.js");
 const { receivedHeaders } = require("./headers.js");
-const { native } = require("./host.js");
+const program = require("./program.js");
 const { Request, optionsOf } = require("./request.js");
 const { receivedResponse, redirectStatuses } = require("./response.js");
 const { URL } = require("./url.js");
@@ -94,7 +94,7 @@ function fetchData({ method, url }) {
  * @param {unknown} [init]
  */
 async function fetch(input, init = undefined) {
-  if (native("outbound") === "disabled") {
+  if (program.outbound === "disabled") {
     throw new TypeError("fetch failed: outbound access is disabled for this run; use the tools provided, or have the caller enable outbound access");
   }
   const request = new Request(input, init);

@@ -3,7 +3,7 @@
 const { File, blobBytes } = require("./blob.js");
 const { concatBytes, decodeUTF8, encodeUTF8, toByteString } = require("./buffer-source.js");
 const { FormData } = require("./form-data.js");
-const { native } = require("./host.js");
+const { randomUUID } = require("./crypto.js");
 
 const keepBOM = { ignoreBOM: true };
 
@@ -22,7 +22,7 @@ const unescapeName = (name) => name.replace(/%(22|0D|0A)/gi, (escape) => decodeU
  */
 exports.encodeForm = (form) => {
   // Random, so that no field's content can forge a part.
-  const boundary = `paddock-${native("crypto.randomUUID")}`;
+  const boundary = `paddock-${randomUUID()}`;
   const parts = [];
   for (const [name, value] of form) {
     const head = `--${boundary}\r\nContent-Disposition: form-data; name="${escapeName(withCRLF(name))}"`;

@@ -1,16 +1,9 @@
-// Shapes the global object. This file runs in every isolate before the program,
-// so it only installs stubs: a module loads when the program first touches it.
-//
-// Every global name here is also reserved in protocol/names.go.
+// Shapes the global object. Every global name here is also reserved in protocol/names.go.
+
+const clock = require("./clock.js");
 
 const global = /** @type {any} */ (globalThis);
 const { apply, construct, defineProperty } = Reflect;
-
-// Descriptors are reused: in code that runs once, each object literal is a trip to the engine's runtime.
-/** @type {PropertyDescriptor} */
-const data = Object.setPrototypeOf({ value: undefined, writable: true, configurable: true }, null);
-/** @type {PropertyDescriptor} */
-const accessor = { get: undefined, set: undefined, configurable: true };
 
 /**
  * Defines a property the way the language defines its built-ins: replaceable and not enumerable.
@@ -18,49 +11,7 @@ const accessor = { get: undefined, set: undefined, configurable: true };
  * @param {string} name
  * @param {unknown} value
  */
-function define(owner, name, value) {
-  data.value = value;
-  defineProperty(owner, name, data);
-  data.value = undefined;
-}
-
-/**
- * Installs globals that turn into a module's exports when first read.
- * @param {string} file
- * @param {string[]} names
- */
-function lazyGlobals(file, ...names) {
-  for (let i = 0; i < names.length; i++) {
-    const name = names[i];
-    accessor.get = () => {
-      const value = require(file)[name];
-      define(global, name, value);
-      return value;
-    };
-    accessor.set = (value) => define(global, name, value);
-    defineProperty(global, name, accessor);
-  }
-}
-
-lazyGlobals("./console.js", "console");
-lazyGlobals("./timers.js", "setTimeout", "clearTimeout", "setInterval", "clearInterval");
-lazyGlobals("./timers.js", "setImmediate", "clearImmediate", "queueMicrotask", "performance");
-lazyGlobals("./structured-clone.js", "structuredClone");
-lazyGlobals("./base64.js", "atob", "btoa");
-lazyGlobals("./encoding.js", "TextEncoder", "TextDecoder");
-lazyGlobals("./url.js", "URL");
-lazyGlobals("./url-search-params.js", "URLSearchParams");
-lazyGlobals("./dom-exception.js", "DOMException");
-lazyGlobals("./events.js", "Event", "CustomEvent", "EventTarget");
-lazyGlobals("./abort.js", "AbortController", "AbortSignal");
-lazyGlobals("./fetch.js", "fetch");
-lazyGlobals("./headers.js", "Headers");
-lazyGlobals("./request.js", "Request");
-lazyGlobals("./response.js", "Response");
-lazyGlobals("./blob.js", "Blob", "File");
-lazyGlobals("./form-data.js", "FormData");
-lazyGlobals("./crypto.js", "crypto", "Crypto", "SubtleCrypto", "CryptoKey");
-define(global, "self", global);
+const define = (owner, name, value) => defineProperty(owner, name, { value, writable: true, configurable: true });
 
 delete global.WebAssembly;
 delete global.SharedArrayBuffer;
@@ -79,51 +30,73 @@ if ("resize" in bufferPrototype) {
 }
 
 /**
- * Installs the methods that the engine lacks, as stubs for those of an object that a module exports.
+ * Installs the methods that the engine lacks.
  * @param {object} owner
- * @param {string} file
- * @param {string} exported
+ * @param {Record<string, Function>} methods
  * @param {Record<string, number>} lengths Each method's name, and its `length`.
  */
-function polyfill(owner, file, exported, lengths) {
+function polyfill(owner, methods, lengths) {
   for (const name in lengths) {
-    if (!(name in owner)) define(owner, name, stub(file, exported, name, lengths[name]));
+    if (name in owner) continue;
+    defineProperty(methods[name], "length", { value: lengths[name] });
+    defineProperty(methods[name], "name", { value: name });
+    define(owner, name, methods[name]);
   }
 }
 
-/**
- * A method literal has the right name and length from the start, which is far
- * cheaper than redefining them, and like a built-in it is no constructor.
- * @param {string} file
- * @param {string} exported
- * @param {string} name
- * @param {number} length
- */
-function stub(file, exported, name, length) {
-  /** @type {Function | undefined} */
-  let method;
-  /** @type {(self: unknown, args: IArguments) => unknown} */
-  const call = (self, args) => apply((method ??= /** @type {Function} */ (require(file)[exported][name])), self, args);
-  if (length === 0) return { [name]() { return call(this, arguments); } }[name];
-  if (length === 1) return { [name](/** @type {unknown} */ _a) { return call(this, arguments); } }[name];
-  return { [name](/** @type {unknown} */ _a, /** @type {unknown} */ _b) { return call(this, arguments); } }[name];
-}
+const arrays = require("./es-array.js");
+const { bytes } = require("./base64.js");
+const buffers = require("./es-array-buffer.js");
+const float16 = require("./es-float16.js");
+const { set } = require("./es-set.js");
+const strings = require("./es-string.js");
+polyfill(Uint8Array, bytes, { fromBase64: 1, fromHex: 1 });
+polyfill(Uint8Array.prototype, bytes, { toBase64: 0, toHex: 0, setFromBase64: 1, setFromHex: 1 });
+polyfill(Array, arrays.array, { fromAsync: 1 });
+polyfill(Array.prototype, arrays.array, { toReversed: 0, toSorted: 1, toSpliced: 2, with: 2 });
+polyfill(Object.getPrototypeOf(Uint8Array.prototype), arrays.typedArray, { toReversed: 0, toSorted: 1, with: 2 });
+polyfill(Object, arrays.object, { groupBy: 2 });
+polyfill(Map, arrays.map, { groupBy: 2 });
+polyfill(Promise, require("./es-promise.js").promise, { withResolvers: 0, try: 1 });
+polyfill(Set.prototype, set, { union: 1, intersection: 1, difference: 1, symmetricDifference: 1 });
+polyfill(Set.prototype, set, { isSubsetOf: 1, isSupersetOf: 1, isDisjointFrom: 1 });
+polyfill(String.prototype, strings.string, { isWellFormed: 0, toWellFormed: 0 });
+polyfill(RegExp, strings.regExp, { escape: 1 });
+polyfill(Math, float16.math, { f16round: 1 });
+polyfill(DataView.prototype, float16.dataView, { getFloat16: 1, setFloat16: 2 });
+polyfill(bufferPrototype, buffers.arrayBuffer, { transfer: 0, transferToFixedLength: 0 });
 
-polyfill(Uint8Array, "./base64.js", "bytes", { fromBase64: 1, fromHex: 1 });
-polyfill(Uint8Array.prototype, "./base64.js", "bytes", { toBase64: 0, toHex: 0, setFromBase64: 1, setFromHex: 1 });
-polyfill(Array, "./es-array.js", "array", { fromAsync: 1 });
-polyfill(Array.prototype, "./es-array.js", "array", { toReversed: 0, toSorted: 1, toSpliced: 2, with: 2 });
-polyfill(Object.getPrototypeOf(Uint8Array.prototype), "./es-array.js", "typedArray", { toReversed: 0, toSorted: 1, with: 2 });
-polyfill(Object, "./es-array.js", "object", { groupBy: 2 });
-polyfill(Map, "./es-array.js", "map", { groupBy: 2 });
-polyfill(Promise, "./es-promise.js", "promise", { withResolvers: 0, try: 1 });
-polyfill(Set.prototype, "./es-set.js", "set", { union: 1, intersection: 1, difference: 1, symmetricDifference: 1 });
-polyfill(Set.prototype, "./es-set.js", "set", { isSubsetOf: 1, isSupersetOf: 1, isDisjointFrom: 1 });
-polyfill(String.prototype, "./es-string.js", "string", { isWellFormed: 0, toWellFormed: 0 });
-polyfill(RegExp, "./es-string.js", "regExp", { escape: 1 });
-polyfill(Math, "./es-float16.js", "math", { f16round: 1 });
-polyfill(DataView.prototype, "./es-float16.js", "dataView", { getFloat16: 1, setFloat16: 2 });
-polyfill(bufferPrototype, "./es-array-buffer.js", "arrayBuffer", { transfer: 0, transferToFixedLength: 0 });
+define(Math, "random", require("./random.js").math.random);
+
+// Whatever would read the system's clock reads ours.
+const RealDate = Date;
+const dateToString = Date.prototype.toString;
+/** @type {ProxyHandler<DateConstructor> & {__proto__: null}} */
+const onOurClock = {
+  __proto__: null,
+  apply: () => apply(dateToString, new RealDate(clock.date()), []),
+  construct: (target, args, newTarget) => construct(target, args.length > 0 ? args : [clock.date()], newTarget === OurDate ? target : newTarget),
+};
+const OurDate = new Proxy(RealDate, onOurClock);
+global.Date = RealDate.prototype.constructor = OurDate;
+Object.assign(RealDate, { now: () => clock.date() });
+
+const formatPrototype = Intl.DateTimeFormat.prototype;
+const { formatToParts } = formatPrototype;
+const getFormat = /** @type {Function} */ (Object.getOwnPropertyDescriptor(formatPrototype, "format")?.get);
+const orNow = (/** @type {unknown} */ date) => (date === undefined ? clock.date() : date);
+/** @type {WeakMap<Function, Function>} */
+const formats = new WeakMap();
+defineProperty(formatPrototype, "format", {
+  get() {
+    const format = apply(getFormat, this, []);
+    if (!formats.has(format)) formats.set(format, (/** @type {unknown} */ date) => format(orNow(date)));
+    return formats.get(format);
+  },
+});
+Object.assign(formatPrototype, {
+  formatToParts(/** @type {unknown} */ date) { return apply(formatToParts, this, [orNow(date)]); },
+});
 
 // These leave a large ICU object behind at each call. The collection that the engine then asks for
 // starts only when a JavaScript function is entered, which a plain loop might not do for long.
@@ -145,16 +118,17 @@ if (!("detached" in bufferPrototype)) {
   defineProperty(bufferPrototype, "detached", {
     configurable: true,
     get() {
-      return require("./es-array-buffer.js").isDetached(/** @type {ArrayBuffer} */ (this));
+      return buffers.isDetached(/** @type {ArrayBuffer} */ (this));
     },
   });
 }
 
 if (!("Iterator" in global)) {
   const prototype = Object.getPrototypeOf(Object.getPrototypeOf([].values()));
-  lazyGlobals("./es-iterator.js", "Iterator");
-  polyfill(prototype, "./es-iterator.js", "iterator", { map: 1, filter: 1, take: 1, drop: 1, flatMap: 1, reduce: 1 });
-  polyfill(prototype, "./es-iterator.js", "iterator", { toArray: 0, forEach: 1, some: 1, every: 1, find: 1 });
+  const { Iterator, iterator } = require("./es-iterator.js");
+  define(global, "Iterator", Iterator);
+  polyfill(prototype, iterator, { map: 1, filter: 1, take: 1, drop: 1, flatMap: 1, reduce: 1 });
+  polyfill(prototype, iterator, { toArray: 0, forEach: 1, some: 1, every: 1, find: 1 });
 
   // The language makes these two accessors, whose setters write to the receiver.
   /** @type {(key: PropertyKey, get: () => unknown) => void} */
@@ -167,6 +141,36 @@ if (!("Iterator" in global)) {
         Object.defineProperty(this, key, { value, writable: true, enumerable: true, configurable: true });
       },
     });
-  inherited("constructor", () => require("./es-iterator.js").Iterator);
+  inherited("constructor", () => Iterator);
   inherited(Symbol.toStringTag, () => "Iterator");
 }
+
+/** The web's globals, by the module that exports them. */
+const webGlobals = {
+  "./console.js": "console",
+  "./timers.js": "setTimeout clearTimeout setInterval clearInterval setImmediate clearImmediate queueMicrotask performance",
+  "./structured-clone.js": "structuredClone",
+  "./base64.js": "atob btoa",
+  "./encoding.js": "TextEncoder TextDecoder",
+  "./url.js": "URL",
+  "./url-search-params.js": "URLSearchParams",
+  "./dom-exception.js": "DOMException",
+  "./events.js": "Event CustomEvent EventTarget",
+  "./abort.js": "AbortController AbortSignal",
+  "./fetch.js": "fetch",
+  "./headers.js": "Headers",
+  "./request.js": "Request",
+  "./response.js": "Response",
+  "./blob.js": "Blob File",
+  "./form-data.js": "FormData",
+  "./crypto.js": "crypto Crypto SubtleCrypto CryptoKey",
+};
+for (const [file, names] of Object.entries(webGlobals)) {
+  for (const name of names.split(" ")) define(global, name, require(file)[name]);
+}
+define(global, "self", global);
+
+// The first use of Intl in a process takes many times as long as a run, so the template pays for it.
+new Intl.DateTimeFormat().format(0);
+(1).toLocaleString();
+"a".localeCompare("b");

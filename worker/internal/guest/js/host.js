@@ -1,12 +1,14 @@
-// The guest's one callback into the child's Go code. Every other module goes through it.
+// The way to a helper, which does what the runtime needs Go for.
 //
-// This file and the others of the core (errors, values, calls, providers, run)
-// load before the program and capture what they need then. Afterwards they use
-// no method, iterator or global that a program could have replaced.
+// This file and the others of the core (clock, errors, values, job, calls, program, providers,
+// random, run, loop) capture what they need as they load. Afterwards they use no method,
+// iterator or global that a program could have replaced, and read no list past its end.
 
 const { Error, TypeError, RangeError, SyntaxError, Uint8Array } = globalThis;
 const { apply } = Reflect;
+const { setPrototypeOf } = Object;
 const { bind, call } = Function.prototype;
+const { ask, releaseHelper } = host;
 
 /**
  * Turns a method into a function that takes its receiver first.
@@ -15,34 +17,38 @@ const { bind, call } = Function.prototype;
 const uncurry = bind.bind(call);
 exports.uncurry = uncurry;
 
-const indexOf = uncurry(String.prototype.indexOf);
-const slice = uncurry(String.prototype.slice);
+/** @returns {any[]} an array that no setter on Array.prototype can reach */
+exports.bareArray = () => setPrototypeOf([], null);
+
+/** @param {number} length */
+exports.newBytes = (length) => new Uint8Array(length);
 
 /** @type {Record<string, ErrorConstructor | undefined>} */
-const builtinErrors = Object.setPrototypeOf({ Error, TypeError, RangeError, SyntaxError }, null);
+const builtinErrors = setPrototypeOf({ Error, TypeError, RangeError, SyntaxError }, null);
 
 /**
  * Calls a Go function by name, synchronously. Arguments are strings, numbers,
- * booleans, undefined and typed arrays; so is the result, bytes as a Uint8Array.
- * @type {(name: string, ...args: unknown[]) => any}
+ * booleans, undefined and typed arrays; so are the results, bytes as a Uint8Array.
+ * @param {unknown[]} args the name, and then the arguments
+ * @returns {any[]} the results, from index 1
  */
-exports.native = (...args) => {
-  /** @type {unknown} */
-  let result;
-  try {
-    result = apply(go, undefined, args);
-  } catch (thrown) {
-    if (typeof thrown !== "string") throw thrown;
-    const colon = indexOf(thrown, ": ");
-    const name = slice(thrown, 0, colon);
-    const message = slice(thrown, colon + 2);
-    const Builtin = builtinErrors[name];
-    throw Builtin ? new Builtin(message) : new (require("./dom-exception.js").DOMException)(message, name);
-  }
-  // Go returns its own function to say that bytes are waiting. Allocating them
-  // here makes a refusal a RangeError rather than a crash.
-  if (result !== go) return result;
-  const bytes = new Uint8Array(go("bytes"));
-  go("bytes", bytes);
-  return bytes;
+function request(args) {
+  const reply = apply(ask, undefined, args);
+  if (reply[0] === undefined) return reply;
+  const Builtin = builtinErrors[reply[0]];
+  throw Builtin ? new Builtin(reply[1]) : new (require("./dom-exception.js").DOMException)(reply[1], reply[0]);
+}
+exports.request = request;
+
+/** @type {(name: string, ...args: unknown[]) => any} is request for a function with one result */
+exports.native = (...args) => request(args)[1];
+
+let lease = 0;
+
+/** Lets the helper serve other jobs. The next request gets one again, which knows nothing of this job. */
+exports.release = () => {
+  lease++;
+  releaseHelper();
 };
+
+exports.currentLease = () => lease;

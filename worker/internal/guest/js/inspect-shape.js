@@ -3,13 +3,9 @@
 // Properties are read through their descriptors, so that showing an object runs
 // none of its getters. An error's name, message and stack are the exception.
 
-const { native } = require("./host.js");
 const { typedArrayName } = require("./interface.js");
 
-/** @type {(value: unknown) => string | undefined} */
-const promiseState = native("promiseState");
-/** @type {(value: unknown) => unknown} */
-const promiseResult = native("promiseResult");
+const { inspectPromise } = host;
 
 const { apply, getOwnPropertyDescriptor, getPrototypeOf, ownKeys } = Reflect;
 
@@ -233,10 +229,11 @@ function taggedKind(value, tag, type, printer) {
       return { size: 1, items: () => [show(target)] };
     }
     case "Promise": {
-      const state = promiseState(value);
-      if (state === undefined) return undefined;
+      const promise = inspectPromise(value);
+      if (promise === undefined) return undefined;
+      const state = ["pending", "fulfilled", "rejected"][promise[0]];
       if (state === "pending") return { size: 1, items: () => [printer.clip("<pending>")] };
-      return { size: 1, items: () => [(state === "rejected" ? "<rejected> " : "") + show(promiseResult(value))] };
+      return { size: 1, items: () => [(state === "rejected" ? "<rejected> " : "") + show(promise[1])] };
     }
   }
   if (typeof tag !== "string") return undefined;

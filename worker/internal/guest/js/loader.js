@@ -1,32 +1,32 @@
-// CommonJS in miniature. Modules of the core arrive compiled with this one; Go
-// compiles any other when it is first required.
+// CommonJS in miniature. Every module is loaded in the template, before any program.
 
-/** @typedef {(module: {exports: object}, exports: object, require: (path: string) => object, go: Function) => void} Definition */
+/** @typedef {(module: {exports: object}, exports: object, require: (path: string) => any, host: Host) => void} Definition */
 
 /**
- * @param {Record<string, Definition | undefined>} core has no prototype
- * @param {(name: string, ...args: unknown[]) => any} go
- * @returns {object} the exports of run.js
+ * @param {Record<string, Definition>} modules has no prototype
+ * @param {Host} host
+ * @returns {unknown[]} what host.cc keeps
  */
-module.exports = (core, go) => {
+module.exports = (modules, host) => {
   /** @type {Record<string, {exports: object} | undefined>} */
   const loaded = Object.create(null);
 
-  /** @param {string} path */
+  /**
+   * @param {string} path
+   * @returns {any}
+   */
   function require(path) {
-    const known = loaded[path];
-    if (known) return known.exports;
-    /** @type {Definition} */
-    const define = core[path] ?? go("load", path);
-    const module = (loaded[path] = { exports: {} });
-    try {
-      define(module, module.exports, require, go);
-    } catch (error) {
-      delete loaded[path]; // out of stack, say: the next use tries again
-      throw error;
+    let module = loaded[path];
+    if (!module) {
+      module = loaded[path] = { exports: {} };
+      modules[path](module, module.exports, require, host);
     }
     return module.exports;
   }
 
-  return require("./run.js");
+  // These capture the language's built-ins before globals.js wraps some.
+  const { turn, onInterrupted, rejections } = require("./loop.js");
+  require("./globals.js");
+  for (const path in modules) require(path);
+  return [turn, onInterrupted, require("./host.js").newBytes, rejections];
 };

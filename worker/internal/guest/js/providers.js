@@ -4,7 +4,7 @@
 // was probably meant. But what the language or a library merely looks up on an
 // object must never become a call.
 
-const { native } = require("./host.js");
+const { uncurry } = require("./host.js");
 const { callTool } = require("./calls.js");
 
 const { Proxy, TypeError } = globalThis;
@@ -12,6 +12,7 @@ const { defineProperty, setPrototypeOf } = Object;
 const { parse } = JSON;
 const { isArray } = Array;
 const { toPrimitive } = Symbol;
+const indexOf = uncurry(Array.prototype.indexOf);
 
 const probes = { __proto__: null, then: 1, catch: 1, finally: 1, toJSON: 1, inspect: 1, length: 1, __esModule: 1 };
 
@@ -33,9 +34,12 @@ const toolFunction = (provider, tool) => (...args) => {
 /**
  * Defines a provider's global. It runs before the program does.
  * @param {string} name
- * @param {number} index how Go knows the provider
+ * @param {string} declared a JSON array that alternates each tool's name and its alias
  */
-exports.defineProvider = (name, index) => {
+exports.defineProvider = (name, declared) => {
+  /** @type {string[] | undefined} a program pays only for the providers that it uses */
+  let parsed;
+  const declaredTools = () => /** @type {string[]} */ (parsed ??= parse(declared));
   /** @type {Record<string | symbol, any>} empty until the program does more than read a tool */
   const methods = {};
   /** @type {Record<string, Function | undefined>} the declared tools that have been read, by name and by alias */
@@ -54,14 +58,14 @@ exports.defineProvider = (name, index) => {
     if (listed) return toolFunction(name, key);
     const known = made[key];
     if (known) return known;
-    const tool = native("tool", index, key);
-    return tool === "" ? toolFunction(name, key) : (made[key] = make(tool));
+    const tools = declaredTools();
+    const at = indexOf(tools, key);
+    return at < 0 ? toolFunction(name, key) : (made[key] = make(tools[at - (at % 2)]));
   }
 
   function list() {
     if (listed) return methods;
-    /** @type {string[]} */
-    const tools = parse(native("tools", index));
+    const tools = declaredTools();
     /** @type {PropertyDescriptor} */
     const descriptor = setPrototypeOf({ value: undefined, writable: true, configurable: true, enumerable: false }, null);
     for (let i = 0; i < tools.length; i++) {

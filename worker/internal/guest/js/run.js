@@ -1,49 +1,61 @@
-// The entry points that Go calls: start a program, invoke a handle, end a job.
+// Starting a program or a handle, and turning what it gives or throws into the job's result.
 
-const { native, uncurry } = require("./host.js");
-const { report, reportPosition } = require("./errors.js");
-const { decode, encode } = require("./values.js");
-const { dropCalls, oldestCall, rejectCall, resolveCall } = require("./calls.js");
+const { bareArray, uncurry } = require("./host.js");
+const { madeSinceWake } = require("./calls.js");
+const { describe } = require("./errors.js");
+const { fail, failWith, job, succeed } = require("./job.js");
+const program = require("./program.js");
 const { defineProvider } = require("./providers.js");
+const { decode, encode } = require("./values.js");
 
-const { Map, Promise } = globalThis;
+const { Map, Promise, RangeError } = globalThis;
 const { apply, defineProperty } = Reflect;
-const { setPrototypeOf } = Object;
 const isPrototypeOf = uncurry(Object.prototype.isPrototypeOf);
-const mapClear = uncurry(Map.prototype.clear);
 const mapDelete = uncurry(Map.prototype.delete);
-const mapForEach = uncurry(Map.prototype.forEach);
 const mapGet = uncurry(Map.prototype.get);
 const mapSet = uncurry(Map.prototype.set);
 const mapSize = uncurry(Object.getOwnPropertyDescriptor(Map.prototype, "size")?.get);
 
-/** @type {Map<Promise<unknown>, unknown>} rejected promises without a handler, kept by the engine */
-const rejections = new Map();
-
 /** @type {{fn: Function, holder: unknown}[]} a handle's id is its index plus one */
-const handles = setPrototypeOf([], null);
+const handles = bareArray();
 /** @type {Map<Function, Map<unknown, number>>} so that a function returned again keeps its id */
 const handleIDs = new Map();
-
-/** Set by timers.js when it loads. */
-const timers = { fire() {}, drop() {}, origin: /** @returns {Error | undefined} */ () => undefined };
-
+/** How many handles have reached a caller. Any others were in a result that failed. */
+let issued = 0;
 let retain = false;
-/** Counts jobs, so that an invocation that has ended cannot finish a later one. */
-let currentJob = 0;
 
-/** @type {(fn: Function, holder: unknown, pointer: string) => void} */
-function keepHandle(fn, holder, pointer) {
+/**
+ * Fails the job with whatever was thrown.
+ * @param {unknown} thrown
+ */
+function report(thrown) {
+  const { code, call, name, message, line, column, frames } = describe(thrown);
+  if (job.state === "failed") return;
+  failWith(code, program.requestAbout(["fault", job.faultText, name, message, line, column, frames, madeSinceWake()]), call);
+}
+exports.fail = report;
+
+/**
+ * @param {any[]} found the pointer and the id of each handle in the result so far
+ * @returns {(fn: Function, holder: unknown, pointer: string) => void}
+ */
+const keepHandlesIn = (found) => (fn, holder, pointer) => {
   const byHolder = mapGet(handleIDs, fn) ?? new Map();
   const id = mapGet(byHolder, holder) ?? handles.length + 1;
-  native("handle", pointer, id); // throws beyond the bound
+  if (id > job.handles || found.length / 2 >= job.handles) {
+    const message = `the execution would have more than ${job.handles} handles; return fewer functions, or raise --max-handles`;
+    fail("PAYLOAD_TOO_LARGE", message);
+    throw new RangeError(message);
+  }
+  found[found.length] = pointer;
+  found[found.length] = id;
   handles[id - 1] = { fn, holder };
   mapSet(handleIDs, fn, mapSet(byHolder, holder, id));
-}
+};
 
 /** @param {() => unknown} entry */
 async function finishWith(entry) {
-  const job = currentJob;
+  const { number } = job;
   try {
     await undefined; // outside a microtask, V8 loses the positions of a stack overflow
     const outcome = entry();
@@ -53,60 +65,41 @@ async function finishWith(entry) {
       defineProperty(/** @type {object} */ (outcome), "constructor", constructor);
     }
     const value = await outcome;
-    if (job === currentJob) native("result", encode(value, "result", retain ? keepHandle : undefined));
+    const found = bareArray();
+    if (number === job.number) succeed(encode(value, "result", retain ? keepHandlesIn(found) : undefined) ?? "null", found);
   } catch (thrown) {
-    if (job === currentJob) report(thrown);
+    if (number === job.number) report(thrown);
   }
 }
 
-/**
- * @param {() => Promise<unknown>} program
- * @param {string} providers their names, as JSON
- * @param {boolean} retainHandles
- */
-exports.start = (program, providers, retainHandles) => {
-  /** @type {string[]} */ (decode(providers, false)).forEach(defineProvider);
-  retain = retainHandles;
-  void finishWith(program);
+/** @param {Uint8Array} encoded the program, as the node sent it */
+exports.start = (encoded) => {
+  const loaded = program.load(encoded);
+  if (!loaded) return;
+  const { providers } = loaded;
+  for (let i = 0; i < providers.length; i += 2) defineProvider(providers[i], providers[i + 1]);
+  retain = loaded.retain;
+  void finishWith(loaded.entry);
 };
 
 /**
- * @param {number} id one that Go has checked
+ * @param {number} id
  * @param {string} args a JSON array
- * @param {boolean} marked
- * @param {number} issued how many handles have reached a caller; any others were in a result that failed
+ * @param {boolean} longDigits
  */
-exports.invoke = (id, args, marked, issued) => {
+exports.invoke = (id, args, longDigits) => {
+  if (id < 1 || id > issued) return fail("INVALID_REQUEST", `this execution has no handle ${id}; its handles are 1 to ${issued}`);
+  const { fn, holder } = handles[id - 1];
+  void finishWith(() => apply(fn, holder, decode(args || "[]", longDigits)));
+};
+
+/** Keeps the handles of a job that has succeeded, and forgets those of one that has failed. */
+exports.settleHandles = () => {
+  if (job.state !== "failed") issued = handles.length;
   for (; handles.length > issued; handles.length--) {
     const last = handles[handles.length - 1];
     const byHolder = mapGet(handleIDs, last.fn);
     mapDelete(byHolder, last.holder);
     if (mapSize(byHolder) === 0) mapDelete(handleIDs, last.fn);
   }
-  const { fn, holder } = handles[id - 1];
-  void finishWith(() => apply(fn, holder, decode(args, marked)));
 };
-
-/** Reports the first rejection that nothing handled, and clears what the job left behind. */
-exports.endJob = () => {
-  currentJob++;
-  let reported = false;
-  mapForEach(rejections, (/** @type {unknown} */ reason) => {
-    if (!reported) report(reason);
-    reported = true;
-  });
-  mapClear(rejections);
-  timers.drop();
-  dropCalls();
-};
-
-exports.fireTimer = () => timers.fire();
-exports.locate = () => reportPosition(oldestCall() ?? timers.origin());
-exports.fail = report;
-exports.currentJob = () => currentJob;
-exports.timers = timers;
-exports.rejections = rejections;
-exports.resolveCall = resolveCall;
-exports.rejectCall = rejectCall;
-
-require("./globals.js");

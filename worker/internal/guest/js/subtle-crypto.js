@@ -3,21 +3,30 @@
 
 const { viewBytes } = require("./buffer-source.js");
 const { normalize, toBytes, toCount } = require("./crypto-algorithm.js");
-const { keyID, reviveKeys } = require("./crypto-key.js");
+const { encodedKey, reviveKeys } = require("./crypto-key.js");
 const { native } = require("./host.js");
 const { defineInterface } = require("./interface.js");
+
+const { Boolean } = globalThis;
+const { setPrototypeOf } = Object;
+const { apply } = Reflect;
 
 const formats = ["raw", "spki", "pkcs8", "jwk"];
 const usages = ["encrypt", "decrypt", "sign", "verify", "deriveKey", "deriveBits", "wrapKey", "unwrapKey"];
 const jwkMembers = ["kty", "alg", "use", "key_ops", "ext", "crv", "k", "x", "y", "n", "e", "d", "p", "q", "dp", "dq", "qi"];
 
 /**
+ * Joins the lists by index, since spreading would show encoded keys to a replaced iterator.
  * @param {string} method
- * @param {unknown[]} args
+ * @param {unknown[][]} lists The arguments, and then each normalized algorithm.
  */
-function call(method, ...args) {
+function call(method, ...lists) {
+  const args = setPrototypeOf([`crypto.${method}`], null);
+  for (let i = 0; i < lists.length; i++) {
+    for (let j = 0; j < lists[i].length; j++) args[args.length] = lists[i][j];
+  }
   try {
-    return native(`crypto.${method}`, ...args);
+    return apply(native, undefined, args);
   } catch (error) {
     // The standard's SyntaxError here is a DOMException, not the language's.
     throw error instanceof SyntaxError ? new (require("./dom-exception.js").DOMException)(error.message, "SyntaxError") : error;
@@ -57,61 +66,62 @@ class SubtleCrypto {
 
   /** @type {(algorithm: unknown, data: unknown) => Promise<ArrayBuffer>} */
   async digest(algorithm, data) {
-    return call("digest", toBytes(data, "The data"), ...normalize(algorithm, "digest")).buffer;
+    return call("digest", [toBytes(data, "The data")], normalize(algorithm, "digest")).buffer;
   }
 
   /** @type {(algorithm: unknown, key: unknown, data: unknown) => Promise<ArrayBuffer>} */
   async encrypt(algorithm, key, data) {
-    return call("encrypt", keyID(key, "The key"), toBytes(data, "The data"), ...normalize(algorithm, "encrypt")).buffer;
+    return call("encrypt", [encodedKey(key, "The key"), toBytes(data, "The data")], normalize(algorithm, "encrypt")).buffer;
   }
 
   /** @type {(algorithm: unknown, key: unknown, data: unknown) => Promise<ArrayBuffer>} */
   async decrypt(algorithm, key, data) {
-    return call("decrypt", keyID(key, "The key"), toBytes(data, "The data"), ...normalize(algorithm, "encrypt")).buffer;
+    return call("decrypt", [encodedKey(key, "The key"), toBytes(data, "The data")], normalize(algorithm, "encrypt")).buffer;
   }
 
   /** @type {(algorithm: unknown, key: unknown, data: unknown) => Promise<ArrayBuffer>} */
   async sign(algorithm, key, data) {
-    return call("sign", keyID(key, "The key"), toBytes(data, "The data"), ...normalize(algorithm, "sign")).buffer;
+    return call("sign", [encodedKey(key, "The key"), toBytes(data, "The data")], normalize(algorithm, "sign")).buffer;
   }
 
   /** @type {(algorithm: unknown, key: unknown, signature: unknown, data: unknown) => Promise<boolean>} */
   async verify(algorithm, key, signature, data) {
-    return call("verify", keyID(key, "The key"), toBytes(signature, "The signature"), toBytes(data, "The data"), ...normalize(algorithm, "sign"));
+    return call("verify", [encodedKey(key, "The key"), toBytes(signature, "The signature"), toBytes(data, "The data")], normalize(algorithm, "sign"));
   }
 
   /** @type {(algorithm: unknown, extractable: unknown, keyUsages: unknown) => Promise<unknown>} */
   async generateKey(algorithm, extractable, keyUsages) {
-    return reviveKeys(call("generateKey", Boolean(extractable), toUsages(keyUsages), ...normalize(algorithm, "generate")));
+    return reviveKeys(call("generateKey", [Boolean(extractable), toUsages(keyUsages)], normalize(algorithm, "generate")));
   }
 
   /** @type {(format: unknown, keyData: unknown, algorithm: unknown, extractable: unknown, keyUsages: unknown) => Promise<unknown>} */
   async importKey(format, keyData, algorithm, extractable, keyUsages) {
     const data = toFormat(format) === "jwk" ? toJWK(keyData) : toBytes(keyData, "The key data");
-    return reviveKeys(call("importKey", toFormat(format), data, Boolean(extractable), toUsages(keyUsages), ...normalize(algorithm, "import")));
+    return reviveKeys(call("importKey", [toFormat(format), data, Boolean(extractable), toUsages(keyUsages)], normalize(algorithm, "import")));
   }
 
   /** @type {(format: unknown, key: unknown) => Promise<unknown>} */
   async exportKey(format, key) {
-    const data = call("exportKey", toFormat(format), keyID(key, "The key"));
+    const data = call("exportKey", [toFormat(format), encodedKey(key, "The key")]);
     return typeof data === "string" ? JSON.parse(data) : data.buffer;
   }
 
   /** @type {(algorithm: unknown, baseKey: unknown, length?: unknown) => Promise<ArrayBuffer>} */
   async deriveBits(algorithm, baseKey, length = null) {
     const bits = length === null ? undefined : toCount(length, "The length");
-    return call("deriveBits", keyID(baseKey, "The base key"), bits, ...normalize(algorithm, "derive")).buffer;
+    return call("deriveBits", [encodedKey(baseKey, "The base key"), bits], normalize(algorithm, "derive")).buffer;
   }
 
   /** @type {(algorithm: unknown, baseKey: unknown, keyAlgorithm: unknown, extractable: unknown, keyUsages: unknown) => Promise<unknown>} */
   async deriveKey(algorithm, baseKey, keyAlgorithm, extractable, keyUsages) {
-    const both = [...normalize(algorithm, "derive"), ...normalize(keyAlgorithm, "derived")];
-    return reviveKeys(call("deriveKey", keyID(baseKey, "The base key"), Boolean(extractable), toUsages(keyUsages), ...both));
+    const derivation = normalize(algorithm, "derive");
+    const target = normalize(keyAlgorithm, "derived");
+    return reviveKeys(call("deriveKey", [encodedKey(baseKey, "The base key"), Boolean(extractable), toUsages(keyUsages)], derivation, target));
   }
 
   /** @type {(format: unknown, key: unknown, wrappingKey: unknown, algorithm: unknown) => Promise<ArrayBuffer>} */
   async wrapKey(format, key, wrappingKey, algorithm) {
-    return call("wrapKey", toFormat(format), keyID(key, "The key"), keyID(wrappingKey, "The wrapping key"), ...normalize(algorithm, "encrypt")).buffer;
+    return call("wrapKey", [toFormat(format), encodedKey(key, "The key"), encodedKey(wrappingKey, "The wrapping key")], normalize(algorithm, "encrypt")).buffer;
   }
 
   /**
@@ -120,9 +130,10 @@ class SubtleCrypto {
    */
   async unwrapKey(format, wrappedKey, unwrappingKey, algorithm, keyAlgorithm, extractable, keyUsages) {
     const data = toBytes(wrappedKey, "The wrapped key");
-    const id = keyID(unwrappingKey, "The unwrapping key");
-    const both = [...normalize(algorithm, "encrypt"), ...normalize(keyAlgorithm, "import")];
-    return reviveKeys(call("unwrapKey", toFormat(format), data, Boolean(extractable), toUsages(keyUsages), id, ...both));
+    const key = encodedKey(unwrappingKey, "The unwrapping key");
+    const cipher = normalize(algorithm, "encrypt");
+    const target = normalize(keyAlgorithm, "import");
+    return reviveKeys(call("unwrapKey", [toFormat(format), data, Boolean(extractable), toUsages(keyUsages), key], cipher, target));
   }
 }
 

@@ -1,7 +1,9 @@
-// Timers, queueMicrotask and performance. Go holds one alarm, for the earliest timer.
+// Timers, queueMicrotask and performance.
 
-const { native } = require("./host.js");
+const clock = require("./clock.js");
 const run = require("./run.js");
+
+const { Error } = globalThis;
 
 /**
  * @typedef {object} Timer
@@ -45,15 +47,13 @@ function settle(timer, index) {
   (heap[index] = timer).index = index;
 }
 
-const setAlarm = () => native("alarm", heap.length > 0, heap[0]?.due);
-
 /**
  * @param {Timer} timer
  * @param {number} delay
  * @param {number} index
  */
 function schedule(timer, delay, index) {
-  timer.due = native("now") + delay;
+  timer.due = clock.elapsed() + delay;
   timer.order = ++lastOrder;
   settle(timer, index);
 }
@@ -72,7 +72,6 @@ function add(callback, delay, args, repeat) {
   const timer = { id: ++lastID, due: 0, order: 0, index: 0, interval: repeat ? Math.max(ms, 1) : undefined, callback, args, origin };
   byID.set(timer.id, timer);
   schedule(timer, timer.interval ?? ms, heap.length);
-  if (timer.index === 0) setAlarm();
   return timer.id;
 }
 
@@ -83,31 +82,36 @@ function clearTimeout(id) {
   byID.delete(timer.id);
   const last = /** @type {Timer} */ (heap.pop());
   if (last !== timer) settle(last, timer.index);
-  if (timer.index === 0) setAlarm();
 }
 
 // One timer a turn, so that microtasks run between timers.
-run.timers.fire = () => {
+function fire() {
   const timer = heap[0];
   if (!timer) return;
   if (timer.interval === undefined) {
     clearTimeout(timer.id);
   } else {
     schedule(timer, timer.interval, 0);
-    setAlarm();
   }
   try {
     Reflect.apply(timer.callback, undefined, timer.args);
   } catch (thrown) {
     run.fail(thrown);
   }
-};
+}
 
-run.timers.origin = () => heap.find((timer) => timer.origin !== undefined)?.origin;
-
-run.timers.drop = () => {
+function drop() {
+  if (heap.length === 0) return;
   heap.length = 0;
   byID.clear();
+}
+
+/** What the event loop needs. */
+const forLoop = {
+  fire,
+  drop,
+  due: () => (heap.length > 0 ? heap[0].due : undefined),
+  origin: () => heap.find((timer) => timer.origin !== undefined)?.origin,
 };
 
 /** @type {(callback: unknown, delay?: unknown, ...args: unknown[]) => number} */
@@ -131,12 +135,15 @@ function queueMicrotask(callback) {
 }
 
 const performance = {
-  timeOrigin: Date.now() - native("now"),
+  get timeOrigin() {
+    return clock.origin();
+  },
   /** @returns {number} milliseconds since the program started */
-  now: () => native("now"),
+  now: () => clock.elapsed(),
 };
 
 module.exports = {
+  schedule: forLoop,
   setTimeout,
   setInterval,
   setImmediate,

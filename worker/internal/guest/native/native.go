@@ -1,6 +1,5 @@
 // Package native is the contract for Go functions that the guest's JavaScript
-// calls. They run inside the child, on the isolate's thread, so the memory limit
-// and the run clock cover them.
+// calls. They run in a helper, under the job's memory limit and on its run clock.
 //
 // A program can tamper with the JavaScript that calls them, so a function checks
 // its arguments and bounds what it allocates.
@@ -11,8 +10,8 @@ package native
 type Func func(args Args) (any, error)
 
 // Args holds a call's arguments: nil, bool, float64, string, or []byte for a
-// typed array or DataView. Bytes are the guest's own memory, valid only during
-// the call. An accessor gives the zero value for a missing or mistyped argument.
+// typed array or DataView. An accessor
+// gives the zero value for a missing or mistyped argument.
 type Args []any
 
 func at[T any](a Args, i int) (value T) {

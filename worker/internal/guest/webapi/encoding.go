@@ -16,9 +16,6 @@ import (
 	"github.com/paddock/paddock/worker/internal/guest/native"
 )
 
-// encode(string) gives UTF-8, which is how every string arrives.
-func encode(args native.Args) (any, error) { return []byte(args.String(0)), nil }
-
 // encodingName(label) gives the Encoding standard's name for a label.
 func encodingName(args native.Args) (any, error) {
 	found, err := lookUp(args.String(0))
@@ -130,8 +127,6 @@ func decodeLegacy(data []byte, from encoding.Encoding) string {
 func wholeCharacters(args native.Args) (any, error) {
 	name, data := args.String(0), args.Bytes(1)
 	switch name {
-	case "utf-8":
-		return wholeUTF8(data), nil
 	case "utf-16le", "utf-16be":
 		return wholeUTF16(data, byteOrder(name)), nil
 	case "iso-2022-jp":
@@ -150,15 +145,6 @@ func wholeCharacters(args native.Args) (any, error) {
 			return whole, nil
 		}
 	}
-}
-
-func wholeUTF8(data []byte) int {
-	for start := max(len(data)-utf8.UTFMax+1, 0); start < len(data); start++ {
-		if !utf8.FullRune(data[start:]) {
-			return start
-		}
-	}
-	return len(data)
 }
 
 func wholeUTF16(data []byte, order binary.ByteOrder) int {

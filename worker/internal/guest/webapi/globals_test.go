@@ -24,8 +24,6 @@ func TestEveryGlobalIsReserved(t *testing.T) {
 func TestGlobals(t *testing.T) {
 	runExamples(t, []example{
 		{"every one loads", `return Object.getOwnPropertyNames(globalThis).filter((name) => globalThis[name] === undefined)`, `["undefined"]`},
-		{"none loads before it is read", `const lazy = () => ["URL", "TextEncoder", "fetch"].map((name) => "get" in Object.getOwnPropertyDescriptor(globalThis, name));
-			const before = lazy(); URL; return [before, lazy()]`, `[[true, true, true], [false, true, true]]`},
 		{"only providers are enumerable", `URL, console; return [Object.keys(globalThis), self === globalThis]`, `[["t"], true]`},
 		{"they can be replaced and deleted", `globalThis.URL = 1; atob; globalThis.atob = 2; delete globalThis.btoa; return [URL, atob, typeof btoa]`, `[1, 2, "undefined"]`},
 		{"they load on a frozen global object", `Object.freeze(globalThis); return [btoa("a"), btoa === btoa]`, `["YQ==", true]`},

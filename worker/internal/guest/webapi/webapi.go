@@ -13,7 +13,6 @@ func Natives() map[string]native.Func {
 		"web.parseURL":        parseURL,
 		"web.setURL":          setURL,
 		"web.percentDecode":   percentDecode,
-		"web.encode":          encode,
 		"web.encodingName":    encodingName,
 		"web.decode":          decode,
 		"web.wholeCharacters": wholeCharacters,

@@ -12,16 +12,16 @@ import (
 const allBits = -1
 
 // deriveBits(key, length or undefined, algorithm) returns the bits.
-func (r *keyring) deriveBits(args native.Args) (any, error) {
+func deriveBits(args native.Args) (any, error) {
 	bits := allBits
 	if len(args) > 1 && args[1] != nil {
 		bits = args.Int(1)
 	}
-	return r.derive("deriveBits", args.Int(0), paramsAt(args, 2, 0), bits)
+	return derive("deriveBits", args.String(0), paramsAt(args, 2, 0), bits)
 }
 
-// deriveKey(key, extractable, usages, algorithm, new key's algorithm) adds a key.
-func (r *keyring) deriveKey(args native.Args) (any, error) {
+// deriveKey(key, extractable, usages, algorithm, new key's algorithm) describes the new key.
+func deriveKey(args native.Args) (any, error) {
 	target := paramsAt(args, 3, 1)
 	derived, err := newKey(target, args.Bool(1), args.String(2))
 	if err != nil {
@@ -37,20 +37,20 @@ func (r *keyring) deriveKey(args native.Args) (any, error) {
 	default:
 		return nil, notSupported.errorf("%s keys cannot be derived", derived.name)
 	}
-	secret, err := r.derive("deriveKey", args.Int(0), paramsAt(args, 3, 0), bits)
+	secret, err := derive("deriveKey", args.String(0), paramsAt(args, 3, 0), bits)
 	if err != nil {
 		return nil, err
 	}
-	return r.addFrom("raw", secret, target, args.Bool(1), args.String(2))
+	return importAndDescribe("raw", secret, target, args.Bool(1), args.String(2))
 }
 
-func (r *keyring) derive(usage string, id int, p params, bits int) ([]byte, error) {
-	k, err := r.use(id, p, usage)
+func derive(usage, encoded string, p params, bits int) ([]byte, error) {
+	k, err := useKey(encoded, p, usage)
 	if err != nil {
 		return nil, err
 	}
 	if k.name == ecdhName {
-		return r.agree(k, p.number("public"), bits)
+		return agree(k, p.text("public"), bits)
 	}
 	hash, err := hashNamed(p.text("hash"))
 	if err != nil {
@@ -75,8 +75,8 @@ func (r *keyring) derive(usage string, id int, p params, bits int) ([]byte, erro
 	return secret, operationError.wrap(err)
 }
 
-func (r *keyring) agree(own *key, peerID, bits int) ([]byte, error) {
-	peer, err := r.get(peerID)
+func agree(own *key, encodedPeer string, bits int) ([]byte, error) {
+	peer, err := decodeKey(encodedPeer)
 	if err != nil {
 		return nil, err
 	}

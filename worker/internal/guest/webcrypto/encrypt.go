@@ -15,25 +15,25 @@ import (
 )
 
 // encrypt(key, data, algorithm) returns the ciphertext.
-func (r *keyring) encrypt(args native.Args) (any, error) {
-	return r.encryptFor("encrypt", args.Int(0), paramsAt(args, 2, 0), args.Bytes(1))
+func encrypt(args native.Args) (any, error) {
+	return encryptFor("encrypt", args.String(0), paramsAt(args, 2, 0), args.Bytes(1))
 }
 
 // decrypt(key, data, algorithm) returns the plaintext.
-func (r *keyring) decrypt(args native.Args) (any, error) {
-	return r.decryptFor("decrypt", args.Int(0), paramsAt(args, 2, 0), args.Bytes(1))
+func decrypt(args native.Args) (any, error) {
+	return decryptFor("decrypt", args.String(0), paramsAt(args, 2, 0), args.Bytes(1))
 }
 
-func (r *keyring) encryptFor(usage string, id int, p params, data []byte) ([]byte, error) {
-	c, err := r.cipherFor(usage, id, p)
+func encryptFor(usage, encoded string, p params, data []byte) ([]byte, error) {
+	c, err := cipherFor(usage, encoded, p)
 	if err != nil {
 		return nil, err
 	}
 	return c.encrypt(data)
 }
 
-func (r *keyring) decryptFor(usage string, id int, p params, data []byte) ([]byte, error) {
-	c, err := r.cipherFor(usage, id, p)
+func decryptFor(usage, encoded string, p params, data []byte) ([]byte, error) {
+	c, err := cipherFor(usage, encoded, p)
 	if err != nil {
 		return nil, err
 	}
@@ -46,8 +46,8 @@ type scheme interface {
 	decrypt(ciphertext []byte) ([]byte, error)
 }
 
-func (r *keyring) cipherFor(usage string, id int, p params) (scheme, error) {
-	k, err := r.use(id, p, usage)
+func cipherFor(usage, encoded string, p params) (scheme, error) {
+	k, err := useKey(encoded, p, usage)
 	if err != nil {
 		return nil, err
 	}

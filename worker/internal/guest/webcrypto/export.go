@@ -1,7 +1,6 @@
 package webcrypto
 
 import (
-	"bytes"
 	"crypto/ecdsa"
 	"crypto/ed25519"
 	"crypto/x509"
@@ -10,8 +9,8 @@ import (
 )
 
 // exportKey(format, key) returns bytes, or JSON text for a JWK.
-func (r *keyring) exportKey(args native.Args) (any, error) {
-	data, err := r.export(args.String(0), args.Int(1))
+func exportKey(args native.Args) (any, error) {
+	data, err := export(args.String(0), args.String(1))
 	if args.String(0) == "jwk" {
 		return string(data), err
 	}
@@ -19,16 +18,16 @@ func (r *keyring) exportKey(args native.Args) (any, error) {
 }
 
 // wrapKey(format, key, wrapping key, algorithm) returns the key, exported and encrypted.
-func (r *keyring) wrapKey(args native.Args) (any, error) {
-	data, err := r.export(args.String(0), args.Int(1))
+func wrapKey(args native.Args) (any, error) {
+	data, err := export(args.String(0), args.String(1))
 	if err != nil {
 		return nil, err
 	}
-	return r.encryptFor("wrapKey", args.Int(2), paramsAt(args, 3, 0), data)
+	return encryptFor("wrapKey", args.String(2), paramsAt(args, 3, 0), data)
 }
 
-func (r *keyring) export(format string, id int) ([]byte, error) {
-	k, err := r.get(id)
+func export(format, encoded string) ([]byte, error) {
+	k, err := decodeKey(encoded)
 	if err != nil {
 		return nil, err
 	}
@@ -45,14 +44,14 @@ func (r *keyring) export(format string, id int) ([]byte, error) {
 	case format == "jwk":
 		return k.marshalJWK()
 	case k.kind == secretKey:
-		return bytes.Clone(k.secret), nil
+		return k.secret, nil
 	case (format == "pkcs8") != (k.kind == privateKey):
 		return nil, invalidAccess.errorf("a %s key cannot be exported as %s; use pkcs8 for a private key, spki for a public one, or jwk", k.kind, format)
 	case format != "raw":
 		return k.marshalDER()
 	}
 	if public, ok := k.public.(ed25519.PublicKey); ok {
-		return bytes.Clone(public), nil
+		return public, nil
 	}
 	point, err := k.public.(*ecdsa.PublicKey).Bytes()
 	return point, operationError.wrap(err)

@@ -20,20 +20,20 @@ const (
 	rsaExponent = 65537
 )
 
-// generateKey(extractable, usages, algorithm) adds a secret key, or a public and a private one.
-func (r *keyring) generateKey(args native.Args) (any, error) {
+// generateKey(extractable, usages, algorithm) describes a new secret key, or a public and a private one.
+func generateKey(args native.Args) (any, error) {
 	p := paramsAt(args, 2, 0)
 	k, err := newKey(p, args.Bool(0), args.String(1))
 	if err != nil {
 		return nil, err
 	}
 	if familyOf(k.name).symmetric() {
-		return r.generateSecret(k, p)
+		return generateSecret(k, p)
 	}
-	return r.generatePair(k, p)
+	return generatePair(k, p)
 }
 
-func (r *keyring) generateSecret(k *key, p params) (_ any, err error) {
+func generateSecret(k *key, p params) (_ any, err error) {
 	if familyOf(k.name) == kdfFamily {
 		return nil, notSupported.errorf("%s keys are imported, not generated", k.name)
 	}
@@ -44,7 +44,7 @@ func (r *keyring) generateSecret(k *key, p params) (_ any, err error) {
 	if err := k.checkUsages(); err != nil {
 		return nil, err
 	}
-	return r.add(k)
+	return describeKeys(k)
 }
 
 // secretBits is the length of a new AES or HMAC key. The standard names the error
@@ -71,13 +71,10 @@ func checkAESBits(bits int, name errorName) error {
 	return nil
 }
 
-func (r *keyring) generatePair(template *key, p params) (_ any, err error) {
+func generatePair(template *key, p params) (_ any, err error) {
 	public, private := template.half(publicKey), template.half(privateKey)
 	public.extractable = true
 	if err := private.checkUsages(); err != nil {
-		return nil, err
-	}
-	if err := r.checkRoom(2); err != nil {
 		return nil, err
 	}
 	switch familyOf(template.name) {
@@ -93,7 +90,7 @@ func (r *keyring) generatePair(template *key, p params) (_ any, err error) {
 	}
 	private.public = private.private.Public()
 	public.public = private.public
-	return r.add(public, private)
+	return describeKeys(public, private)
 }
 
 // half copies a key, keeping the usages that suit one side of a pair.

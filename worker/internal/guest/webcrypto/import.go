@@ -14,25 +14,34 @@ import (
 	"github.com/paddock/paddock/worker/internal/guest/native"
 )
 
-// importKey(format, data, extractable, usages, algorithm) adds a key. A JWK is JSON text.
-func (r *keyring) importKey(args native.Args) (any, error) {
+// importKey(format, data, extractable, usages, algorithm) describes the new key. A JWK is JSON text.
+func importKey(args native.Args) (any, error) {
 	data := args.Bytes(1)
 	if args.String(0) == "jwk" {
 		data = []byte(args.String(1))
 	}
-	return r.addFrom(args.String(0), data, paramsAt(args, 4, 0), args.Bool(2), args.String(3))
+	return importAndDescribe(args.String(0), data, paramsAt(args, 4, 0), args.Bool(2), args.String(3))
 }
 
-// unwrapKey(format, wrapped, extractable, usages, key, algorithm, new key's algorithm) adds a key.
-func (r *keyring) unwrapKey(args native.Args) (any, error) {
-	data, err := r.decryptFor("unwrapKey", args.Int(4), paramsAt(args, 5, 0), args.Bytes(1))
+// unwrapKey(format, wrapped, extractable, usages, key, algorithm, new key's algorithm) describes the new key.
+func unwrapKey(args native.Args) (any, error) {
+	data, err := decryptFor("unwrapKey", args.String(4), paramsAt(args, 5, 0), args.Bytes(1))
 	if err != nil {
 		return nil, err
 	}
-	return r.addFrom(args.String(0), data, paramsAt(args, 5, 1), args.Bool(2), args.String(3))
+	return importAndDescribe(args.String(0), data, paramsAt(args, 5, 1), args.Bool(2), args.String(3))
 }
 
-func (r *keyring) addFrom(format string, data []byte, p params, extractable bool, usages string) (any, error) {
+func importAndDescribe(format string, data []byte, p params, extractable bool, usages string) (any, error) {
+	k, err := parseKey(format, data, p, extractable, usages)
+	if err != nil {
+		return nil, err
+	}
+	return describeKeys(k)
+}
+
+// parseKey returns a key whose attributes and material suit each other.
+func parseKey(format string, data []byte, p params, extractable bool, usages string) (*key, error) {
 	k, err := newKey(p, extractable, usages)
 	if err != nil {
 		return nil, err
@@ -66,7 +75,7 @@ func (r *keyring) addFrom(format string, data []byte, p params, extractable bool
 	if err := k.checkUsages(); err != nil {
 		return nil, err
 	}
-	return r.add(k)
+	return k, nil
 }
 
 func (k *key) checkFormat(format string) error {
@@ -87,7 +96,7 @@ func (k *key) checkFormat(format string) error {
 	return nil
 }
 
-// parseRaw copies what it keeps, since data is the guest's memory.
+// parseRaw copies a secret, since data is the guest's memory and setSecret may clear bits.
 func (k *key) parseRaw(data []byte) (any, error) {
 	switch familyOf(k.name) {
 	case ecFamily:
@@ -96,7 +105,7 @@ func (k *key) parseRaw(data []byte) (any, error) {
 		if len(data) != ed25519.PublicKeySize {
 			return nil, dataError.errorf("an Ed25519 public key has %d bytes, not %d", ed25519.PublicKeySize, len(data))
 		}
-		return ed25519.PublicKey(bytes.Clone(data)), nil
+		return ed25519.PublicKey(data), nil
 	}
 	return append([]byte{}, data...), nil
 }
@@ -123,8 +132,6 @@ func parseDER(format string, data []byte) (material any, err error) {
 	if rest, err := asn1.Unmarshal(data, &asn1.RawValue{}); err != nil || len(rest) > 0 {
 		return nil, dataError.errorf("the key data is not one DER value, as %s requires", format)
 	}
-	// The parsers may keep parts of their input, which is the guest's memory.
-	data = bytes.Clone(data)
 	if format == "spki" {
 		material, err = x509.ParsePKIXPublicKey(data)
 	} else {

@@ -4,7 +4,6 @@ import (
 	"crypto"
 	"crypto/elliptic"
 	"crypto/rsa"
-	"crypto/sha256"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -18,7 +17,7 @@ const (
 	publicKey  keyType = "public"
 )
 
-// key is what a CryptoKey stands for. Once in a keyring it never changes.
+// key is what a CryptoKey stands for. It lives for one call.
 type key struct {
 	name        string
 	kind        keyType
@@ -76,9 +75,9 @@ func (k *key) checkUsages() error {
 	return k.checkUsagesAmong(k.kind, string(k.kind)+" keys")
 }
 
-// description is all that the guest learns of a key.
+// description is what the guest makes a CryptoKey from.
 type description struct {
-	ID             int      `json:"id"`
+	Encoded        string   `json:"encoded"`
 	Type           keyType  `json:"type"`
 	Extractable    bool     `json:"extractable"`
 	Usages         []string `json:"usages"`
@@ -90,8 +89,8 @@ type description struct {
 	PublicExponent int      `json:"publicExponent,omitempty"`
 }
 
-func (k *key) describe(id int) description {
-	d := description{ID: id, Type: k.kind, Extractable: k.extractable, Usages: append([]string{}, k.usages...), Name: k.name, Length: k.bits}
+func (k *key) describe(encoded string) description {
+	d := description{Encoded: encoded, Type: k.kind, Extractable: k.extractable, Usages: append([]string{}, k.usages...), Name: k.name, Length: k.bits}
 	if k.hash != 0 {
 		d.Hash = k.hash.String()
 	}
@@ -104,68 +103,24 @@ func (k *key) describe(id int) description {
 	return d
 }
 
-// fingerprint is equal for keys that no program can tell apart.
-func (k *key) fingerprint() (none [sha256.Size]byte, err error) {
-	material := k.secret
-	if k.kind != secretKey {
-		if material, err = k.marshalDER(); err != nil {
-			return none, err
-		}
-	}
-	attributes, err := json.Marshal(k.describe(0))
-	return [sha256.Size]byte(sum(crypto.SHA256, attributes, material)), err
-}
-
-// keyring holds one isolate's keys. Nothing tells Go when the guest drops a key,
-// so identical keys share an entry: importing one in a loop costs a single place.
-type keyring struct {
-	// keys[id-1] is the key with that id.
-	keys []*key
-	ids  map[[sha256.Size]byte]int
-}
-
-func (r *keyring) checkRoom(count int) error {
-	if len(r.keys)+count > maxKeys {
-		return quotaExceeded.errorf("a program can make at most %d different keys; reuse keys, or spread the work over several runs", maxKeys)
-	}
-	return nil
-}
-
-// add stores keys and returns a JSON array of their descriptions.
-func (r *keyring) add(keys ...*key) (any, error) {
+// describeKeys returns a JSON array of the keys' descriptions.
+func describeKeys(keys ...*key) (any, error) {
 	var descriptions []description
 	for _, k := range keys {
-		fingerprint, err := k.fingerprint()
+		encoded, err := k.encode()
 		if err != nil {
 			return nil, err
 		}
-		if r.ids[fingerprint] == 0 {
-			if err := r.checkRoom(1); err != nil {
-				return nil, err
-			}
-			if r.ids == nil {
-				r.ids = map[[sha256.Size]byte]int{}
-			}
-			r.keys = append(r.keys, k)
-			r.ids[fingerprint] = len(r.keys)
-		}
-		descriptions = append(descriptions, k.describe(r.ids[fingerprint]))
+		descriptions = append(descriptions, k.describe(encoded))
 	}
 	text, err := json.Marshal(descriptions)
 	return string(text), err
 }
 
-func (r *keyring) get(id int) (*key, error) {
-	if id < 1 || id > len(r.keys) {
-		return nil, typeError.errorf("the key is not a CryptoKey")
-	}
-	return r.keys[id-1], nil
-}
-
-// use returns a key if it belongs to the algorithm and has the usage. That also
-// settles its type, since checkUsages has passed.
-func (r *keyring) use(id int, p params, usage string) (*key, error) {
-	k, err := r.get(id)
+// useKey decodes a key, and returns it if it belongs to the algorithm and has the usage.
+// That also settles its type, since checkUsages has passed.
+func useKey(encoded string, p params, usage string) (*key, error) {
+	k, err := decodeKey(encoded)
 	switch {
 	case err != nil:
 		return nil, err

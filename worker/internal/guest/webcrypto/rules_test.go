@@ -97,10 +97,10 @@ func TestKeys(t *testing.T) {
 			out.push(key.extractable, await s.verify("Ed25519", ed.publicKey, await s.sign("Ed25519", key, zeros(1)), zeros(1)));
 		 }
 		 return out`: `[false,true,false,true]`,
-		`let made = 0;
-		 for (let i = 0; i < 1000; i++) await raw(text("same"), hmac, "sign");
-		 try { for (; made < 300; made++) await s.generateKey(gcm, false, ["encrypt"]) }
-		 catch (e) { return [made, e.name, (await raw(text("same"), hmac, "sign")).type] }`: `[255,"QuotaExceededError","secret"]`,
+		`const keys = [], macs = new Set();
+		 for (let i = 0; i < 1000; i++) keys.push(await s.generateKey(hmac, false, ["sign"]));
+		 for (const key of keys) macs.add(hex(await s.sign("HMAC", key, zeros(1))));
+		 return macs.size`: `1000`,
 		`await s.importKey("raw", zeros(16), gcm, true, ["encrypt"]);
 		 return s.exportKey("raw", await raw(zeros(16), gcm, "encrypt")).catch((e) => e.name)`: `"InvalidAccessError"`,
 		`const all = zeros(48), part = new BigUint64Array(all.buffer, 8, 4);
@@ -120,28 +120,23 @@ func TestNativesRefuseNonsenseWithoutPanicking(t *testing.T) {
 	pick := func(choices ...any) any { return choices[random.IntN(len(choices))] }
 	someBytes := func() any { return pick(nil, []byte{}, make([]byte, 16), make([]byte, 32), []byte{0x30, 0}) }
 	someNumber := func() any { return pick(nil, -8.0, 0.0, 1.0, 128.0, 1e18, float64(1+random.IntN(30))) }
-	usages := map[any]string{
-		"AES-GCM": "encrypt decrypt wrapKey unwrapKey", "AES-CBC": "encrypt decrypt", "AES-CTR": "encrypt decrypt", "RSA-OAEP": "encrypt decrypt",
-		"HMAC": "sign verify", "ECDSA": "sign verify", "Ed25519": "sign verify", "RSA-PSS": "sign verify",
-		"ECDH": "deriveBits deriveKey", "HKDF": "deriveBits deriveKey", "PBKDF2": "deriveBits deriveKey",
-	}
-	names := slices.SortedFunc(maps.Keys(usages), func(a, b any) int { return strings.Compare(a.(string), b.(string)) })
-	natives := webcrypto.Natives()
-	for _, name := range names {
-		algorithm := native.Args{"name", name, "hash", "SHA-1", "namedCurve", "P-256", "length", 128.0, "modulusLength", 1024.0, "publicExponent", []byte{1, 0, 1}}
-		if _, err := natives["crypto.generateKey"](append(native.Args{true, usages[name]}, algorithm...)); err != nil {
-			must(natives["crypto.importKey"](append(native.Args{"raw", message, false, usages[name]}, algorithm...)))
+	var names, keys []any
+	for _, name := range slices.Sorted(maps.Keys(usagesOf)) {
+		names = append(names, name)
+		for _, key := range encodedKeys(t, name) {
+			keys = append(keys, key)
 		}
 	}
+	natives := webcrypto.Natives()
 	functions := slices.Sorted(maps.Keys(natives))
 	for range 100_000 {
 		var args native.Args
 		for range random.IntN(6) {
-			args = append(args, pick(someBytes(), someNumber(), float64(1+random.IntN(16)), true, pick("raw", "jwk", "spki", "pkcs8", "{}"), usages[pick(names...)]))
+			args = append(args, pick(someBytes(), someNumber(), pick(keys...), true, pick("raw", "jwk", "spki", "pkcs8", "{}"), usagesOf[pick(names...).(string)]))
 		}
 		for range 2 {
 			args = append(args, "name", pick(names...), "hash", pick("SHA-1", "SHA-512", nil), "namedCurve", pick("P-256", nil), "iv", someBytes(), "counter", someBytes(),
-				"length", someNumber(), "tagLength", someNumber(), "saltLength", someNumber(), "iterations", someNumber(), "public", someNumber())
+				"length", someNumber(), "tagLength", someNumber(), "saltLength", someNumber(), "iterations", someNumber(), "public", pick(someNumber(), pick(keys...)))
 		}
 		function := functions[random.IntN(len(functions))]
 		if _, err := natives[function](args); err != nil && !errors.As(err, new(*native.Error)) {

@@ -12,9 +12,9 @@ import (
 )
 
 // sign(key, data, algorithm) returns the signature.
-func (r *keyring) sign(args native.Args) (any, error) {
+func sign(args native.Args) (any, error) {
 	data, p := args.Bytes(1), paramsAt(args, 2, 0)
-	k, err := r.use(args.Int(0), p, "sign")
+	k, err := useKey(args.String(0), p, "sign")
 	if err != nil {
 		return nil, err
 	}
@@ -33,9 +33,9 @@ func (r *keyring) sign(args native.Args) (any, error) {
 }
 
 // verify(key, signature, data, algorithm) returns whether the signature is good.
-func (r *keyring) verify(args native.Args) (any, error) {
+func verify(args native.Args) (any, error) {
 	signature, data, p := args.Bytes(1), args.Bytes(2), paramsAt(args, 3, 0)
-	k, err := r.use(args.Int(0), p, "verify")
+	k, err := useKey(args.String(0), p, "verify")
 	if err != nil {
 		return nil, err
 	}

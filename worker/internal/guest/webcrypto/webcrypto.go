@@ -1,8 +1,9 @@
 // Package webcrypto is the Go half of the guest's crypto global. The JavaScript
 // half converts arguments; everything that is enforced is enforced here.
 //
-// The guest knows a key only by a number. An algorithm arrives after a function's
-// other arguments, as alternating member names and values that start with "name".
+// Nothing is kept between calls: a key arrives as a string that encodes all of it,
+// which no error may quote. An algorithm arrives after a function's other
+// arguments, as alternating member names and values that start with "name".
 package webcrypto
 
 import (
@@ -13,33 +14,25 @@ import (
 )
 
 const (
-	// maxKeys bounds the distinct keys of one isolate.
-	maxKeys = 256
 	// maxKeyBytes bounds imported key data, generated secrets and derived bits.
 	maxKeyBytes = 1 << 20
-	// maxRandomBytes bounds one call for random bytes, as the standard does.
-	maxRandomBytes = 65536
 )
 
-// Natives returns the functions for one isolate. They share that isolate's keys
-// and must not be called concurrently.
+// Natives returns the functions by name. They share no state.
 func Natives() map[string]native.Func {
-	keys := &keyring{}
 	return map[string]native.Func{
-		"crypto.random":      random,
-		"crypto.randomUUID":  randomUUID,
 		"crypto.digest":      digest,
-		"crypto.generateKey": keys.generateKey,
-		"crypto.importKey":   keys.importKey,
-		"crypto.exportKey":   keys.exportKey,
-		"crypto.wrapKey":     keys.wrapKey,
-		"crypto.unwrapKey":   keys.unwrapKey,
-		"crypto.encrypt":     keys.encrypt,
-		"crypto.decrypt":     keys.decrypt,
-		"crypto.sign":        keys.sign,
-		"crypto.verify":      keys.verify,
-		"crypto.deriveBits":  keys.deriveBits,
-		"crypto.deriveKey":   keys.deriveKey,
+		"crypto.generateKey": generateKey,
+		"crypto.importKey":   importKey,
+		"crypto.exportKey":   exportKey,
+		"crypto.wrapKey":     wrapKey,
+		"crypto.unwrapKey":   unwrapKey,
+		"crypto.encrypt":     encrypt,
+		"crypto.decrypt":     decrypt,
+		"crypto.sign":        sign,
+		"crypto.verify":      verify,
+		"crypto.deriveBits":  deriveBits,
+		"crypto.deriveKey":   deriveKey,
 	}
 }
 
@@ -66,22 +59,6 @@ func (n errorName) wrap(err error) error {
 		return nil
 	}
 	return n.errorf("%v", err)
-}
-
-// random(size) returns that many random bytes.
-func random(args native.Args) (any, error) {
-	size := args.Int(0)
-	if size < 0 || size > maxRandomBytes {
-		return nil, quotaExceeded.errorf("%d random bytes is over the limit of %d for one call; fill the array in parts", size, maxRandomBytes)
-	}
-	return randomBytes(size), nil
-}
-
-func randomUUID(native.Args) (any, error) {
-	id := randomBytes(16)
-	id[6] = id[6]&0x0F | 0x40 // version 4
-	id[8] = id[8]&0x3F | 0x80 // the RFC 9562 variant
-	return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:]), nil
 }
 
 func randomBytes(size int) []byte {

@@ -1,20 +1,23 @@
-package guest
+package helper
 
 import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/paddock/paddock/protocol"
 )
 
 // hintFor says what to do about an error of V8's whose cause lies in how this runtime differs from others, or returns "".
-func (r *Runtime) hintFor(name, message string) string {
+// unawaited says that the program has made a call since it last waited.
+func hintFor(name, message string, providers []protocol.Provider, unawaited bool) string {
 	says := func(parts ...string) bool {
 		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(message, part) })
 	}
 	switch name {
 	case "ReferenceError":
 		if global, missing := strings.CutSuffix(message, " is not defined"); missing {
-			return cmp.Or(r.providers.hintForMissing(global), hintForMissing(global))
+			return cmp.Or(hintForProviders(providers, global), hintForMissing(global))
 		}
 	case "RangeError":
 		if message == "Array buffer allocation failed" {
@@ -33,7 +36,7 @@ func (r *Runtime) hintFor(name, message string) string {
 		switch {
 		case says("Do not know how to serialize a BigInt", "Cannot mix BigInt"):
 			return "an integer beyond 2^53 in a tool's result is a BigInt: convert it with String() or Number(), or return it as it is"
-		case says(" is not a function", " is not iterable", "Cannot read properties of undefined") && r.lastCall > r.job.lastCallAtWake:
+		case says(" is not a function", " is not iterable", "Cannot read properties of undefined") && unawaited:
 			return "a call made just before has not been awaited, so the value may be its promise"
 		}
 	}

@@ -3,3 +3,5 @@
 package child
 
 func tightenTimers() {}
+
+func linger(socket) {}

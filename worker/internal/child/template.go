@@ -1,0 +1,47 @@
+package child
+
+import (
+	"os"
+
+	"github.com/paddock/paddock/worker/internal/engine"
+	"github.com/paddock/paddock/worker/internal/guest"
+	"github.com/paddock/paddock/worker/internal/pipe"
+	"github.com/paddock/paddock/worker/internal/sandbox"
+)
+
+// serveTemplate loads the runtime, confines the process, and forks the template, which carries on without Go.
+// Where it must not fork, the process becomes the one child.
+func serveTemplate(settings pipe.Settings) error {
+	if err := os.Setenv("TZ", "UTC"); err != nil {
+		return greet(pipe.Ready{}, err)
+	}
+	engine.Configure(settings.Memory, settings.MaxMemory)
+	g, err := guest.Load()
+	if err != nil {
+		return greet(pipe.Ready{}, err)
+	}
+	forks, profile := engine.CanFork && !settings.NoFork, sandbox.Go
+	if forks {
+		profile = sandbox.Template
+	}
+	tightenTimers()
+	report, err := confine(settings, profile)
+	ready := pipe.Ready{Engine: engine.Name(), DataInUse: report.DataInUse, Missing: report.Missing}
+	switch {
+	case err != nil:
+		return greet(ready, err)
+	case forks:
+		template := engine.Template{PIDPlaceholder: sandbox.PIDPlaceholder, LastFD: report.LastFD, OutOfMemoryStatus: sandbox.ExitOutOfMemory}
+		if settings.Seccomp {
+			template.ChildFilter = sandbox.ChildFilter()
+		}
+		ready.PID, err = g.StartTemplate(template)
+		return greet(ready, err)
+	}
+	if err := greet(ready, nil); err != nil {
+		return err
+	}
+	engine.ExitWhenOutOfMemory(sandbox.ExitOutOfMemory)
+	g.Serve()
+	return nil
+}

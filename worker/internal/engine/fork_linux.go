@@ -1,0 +1,29 @@
+package engine
+
+// #include "bridge.h"
+import "C"
+
+import (
+	"fmt"
+	"os"
+	"syscall"
+	"unsafe"
+)
+
+// CanFork says that [Guest.StartTemplate] works on this system.
+const CanFork = true
+
+// StartTemplate forks a template, which has this thread's seccomp filter and none of the Go runtime.
+// It serves the node's requests on descriptor 0. This process should exit once it has reported the pid.
+func (*Guest) StartTemplate(t Template) (pid int, err error) {
+	result := C.paddock_start_template(C.paddock_template{
+		child_filter: cBytes(t.ChildFilter), pid_placeholder: C.unsigned(t.PIDPlaceholder),
+		// On Linux, this string is the process's own argument memory.
+		argv0:   cBytes(unsafe.Slice(unsafe.StringData(os.Args[0]), len(os.Args[0]))),
+		last_fd: C.int(t.LastFD), out_of_memory_status: C.int(t.OutOfMemoryStatus),
+	})
+	if result < 0 {
+		return 0, fmt.Errorf("forking: %w", syscall.Errno(-result))
+	}
+	return int(result), nil
+}

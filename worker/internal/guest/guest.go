@@ -1,0 +1,53 @@
+// Package guest is the world that a program sees: the JavaScript in js/, loaded
+// into the isolate of a template, which every child then inherits.
+//
+// It runs in the child, beside the program, so nothing here is trusted: the
+// node enforces every bound again, and keeps the clocks.
+package guest
+
+import (
+	"embed"
+	"fmt"
+	"strings"
+
+	"github.com/paddock/paddock/worker/internal/engine"
+)
+
+//go:embed js/*.js
+var files embed.FS
+
+// Load loads the whole runtime into a new isolate, and rehearses it. The goroutine must be locked to its thread.
+func Load() (*engine.Guest, error) {
+	script, err := engine.New().Compile(runtimeScript(), "runtime")
+	if err != nil {
+		return nil, fmt.Errorf("compiling the guest runtime: %w", err)
+	}
+	runtime, err := script.Run()
+	if err != nil {
+		return nil, fmt.Errorf("loading the guest runtime: %w", err)
+	}
+	g, err := engine.Boot(runtime)
+	if err != nil {
+		return nil, err
+	}
+	return g, rehearse(g)
+}
+
+// runtimeScript evaluates to what [engine.Boot] takes. Each module is wrapped in the function that js/loader.js calls.
+func runtimeScript() string {
+	var script strings.Builder
+	script.WriteString(`"use strict"; [(host) => { const modules = {__proto__: null`)
+	entries, _ := files.ReadDir("js") // they are embedded
+	for _, entry := range entries {
+		if name := entry.Name(); name != rehearsalFile {
+			fmt.Fprintf(&script, ", './%s': (function (module, exports, require, host) {%s\n})", name, read(name))
+		}
+	}
+	script.WriteString(`}, loader = {}; modules["./loader.js"](loader); return loader.exports(modules, host) }, undefined, false, true]`)
+	return script.String()
+}
+
+func read(name string) string {
+	text, _ := files.ReadFile("js/" + name) // they are embedded
+	return string(text)
+}

@@ -1,0 +1,138 @@
+// The event loop. The host calls turn for ever, and V8 runs the microtasks after each turn.
+//
+// Everything enters the program in enter, one entry in a turn: its start, an answer, a timer.
+
+const { release, uncurry } = require("./host.js");
+const calls = require("./calls.js");
+const clock = require("./clock.js");
+const { traceOf, traceOfSites } = require("./errors.js");
+const { begin, fail, job, postResult } = require("./job.js");
+const { requestAbout } = require("./program.js");
+const run = require("./run.js");
+const { schedule: timers } = require("./timers.js");
+
+const { flush, hasInput, limitMemory, receive, send } = host;
+const { ceil, min } = Math;
+const mapClear = uncurry(Map.prototype.clear);
+const mapForEach = uncurry(Map.prototype.forEach);
+
+/** @type {Map<Promise<unknown>, unknown>} rejected promises without a handler, kept by the host */
+const rejections = new Map();
+exports.rejections = rejections;
+
+/** @type {"between jobs" | "in a job" | "ending"} */
+let phase = "between jobs";
+/** The node compares this with what it has sent, to know whether the program really waits. */
+let entriesRead = 0;
+/** Timers and the node take turns, so that neither starves the other. */
+let timerWasLast = false;
+
+const timerEntry = ["timer"];
+const forever = -1;
+/** No wait is longer, whatever its timer says. */
+const longestWait = 3600e3;
+
+exports.turn = () => {
+  try {
+    if (phase === "ending") return finish();
+    if (phase === "in a job" && isOver()) return end();
+    const entry = phase === "in a job" ? next() : receive(forever);
+    if (entry !== undefined) enter(entry);
+  } catch (thrown) {
+    run.fail(thrown); // the runtime was refused memory, or has been tampered with
+  }
+};
+
+/** @param {any[]} entry */
+function enter(entry) {
+  const kind = entry[0];
+  timerWasLast = entry === timerEntry;
+  if (!timerWasLast) entriesRead++;
+  if (kind === "run" || kind === "invoke") {
+    begin(entry);
+    calls.reset(kind === "run");
+    phase = "in a job";
+    entriesRead = 1;
+  }
+  switch (kind) {
+    case "run":
+      limitMemory(entry[9]);
+      clock.start();
+      return run.start(entry[10]);
+    case "invoke":
+      return run.invoke(entry[9], entry[10], entry[11]);
+    case "timer":
+      calls.wake();
+      return timers.fire();
+    case "locate":
+      return reportPosition(traceOf(calls.oldestCall() ?? timers.origin()));
+    default:
+      return calls.answer(entry);
+  }
+}
+
+function isOver() {
+  if (job.state === "running") return !calls.anyOpen() && timers.due() === undefined;
+  return job.state === "failed" || !calls.anyOpen() || clock.elapsed() > job.graceEnd;
+}
+
+/** @returns {any[] | undefined} the next entry, unless the wait for one has ended early */
+function next() {
+  // Answers that came together are delivered before anything is sent, so that the calls that they lead to leave together.
+  if (hasInput()) return receive(0);
+  // Timers are dropped once the program has returned.
+  const running = job.state === "running";
+  const deadline = running ? timers.due() : job.graceEnd;
+  const wait = deadline === undefined ? forever : min(deadline - clock.elapsed(), longestWait);
+  calls.sendHeld();
+  postResult();
+  if (deadline === undefined || wait > 0) {
+    release();
+    send("wait", entriesRead, wait > 0 ? ceil(wait * 1e3) : 0);
+    flush();
+    return receive(wait);
+  }
+  flush();
+  return (timerWasLast ? receive(0) : undefined) ?? (running ? timerEntry : undefined);
+}
+
+/** Reports the first rejection that nothing handled. That may run the program's code, so the job ends in the next turn. */
+function end() {
+  phase = "ending";
+  job.number++;
+  let reported = false;
+  mapForEach(rejections, (/** @type {unknown} */ reason) => {
+    if (!reported) run.fail(reason);
+    reported = true;
+  });
+}
+
+function finish() {
+  if (job.state === "running") {
+    fail("PROGRAM_ERROR", "the program awaits a promise that nothing can settle: no tool call, fetch or timer is pending");
+  }
+  phase = "between jobs";
+  release();
+  calls.abandonHeld();
+  postResult();
+  send("done");
+  flush();
+  calls.reset(false);
+  run.settleHandles();
+  timers.drop();
+  mapClear(rejections);
+}
+
+/** @param {{line: number, column: number, frames: string} | undefined} trace */
+function reportPosition(trace) {
+  const at = requestAbout(["position", job.faultText, trace?.line, trace?.column, trace?.frames]);
+  release();
+  send("position", at[1], at[2], at[3], at[4]);
+  flush();
+}
+
+/**
+ * The host calls this once it has stopped a running program for its node.
+ * @param {unknown[]} sites the line, the column and the function's name of each of the program's frames
+ */
+exports.onInterrupted = (sites) => reportPosition(traceOfSites(sites));
