@@ -60,7 +60,7 @@ type Config struct {
 	// ForksPerTemplate is how many children are forked from one template, whose address
 	// layout they share. With 1 they share nothing, and each costs a cold start. Default: 10,000.
 	ForksPerTemplate int
-	// Spares is how many children are kept started ahead of time, or [None].
+	// Spares is how many children are kept forked ahead of time, or [None].
 	// Default: 2 per core, and no more than slots.
 	Spares int
 	// ChildPath is the program that templates and helpers run: any binary that imports this

@@ -4,7 +4,7 @@
 //
 // It gives up three things that a fleet has. The node shares the application's
 // process, so a crash of either ends both. It cannot scale beyond the machine.
-// And each child runs the application's package initialisers, unless
+// And its templates and helpers run the application's package initialisers, unless
 // [worker.Config.ChildPath] names a paddock binary.
 package local
 

@@ -46,7 +46,7 @@ var crashes = []struct{ pattern, reason string }{
 	{`SIGILL: `, "it got SIGILL"},
 }
 
-// startsLine compiles its pattern on each call, because deaths are rare and every child runs this package's initialisers.
+// startsLine compiles its pattern on each call, because deaths are rare and every template and helper runs this package's initialisers.
 func startsLine(pattern string, text []byte) bool {
 	return regexp.MustCompile(`(?m)^(?:` + pattern + `)`).Match(text)
 }
