@@ -23,6 +23,7 @@ func serveTemplate(settings pipe.Settings) error {
 	forks, profile := engine.CanFork && !settings.NoFork, sandbox.Go
 	if forks {
 		profile = sandbox.Template
+		engine.PrepareToFork()
 	}
 	tightenTimers()
 	report, err := confine(settings, profile)

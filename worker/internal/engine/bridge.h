@@ -34,10 +34,10 @@ typedef struct {
   paddock_bytes child_filter;  // classic BPF, or empty
   unsigned pid_placeholder;    // the constant in it that stands for the child's pid
   paddock_bytes argv0;
-  paddock_bytes go_heap;
   int last_fd, out_of_memory_status;
 } paddock_template;
 
+void paddock_prefer_huge_code_pages(void);
 int paddock_start_template(paddock_template settings);  // returns its pid, or a negative errno
 
 #ifdef __cplusplus

@@ -74,7 +74,6 @@ void leave_go() {
   sigprocmask(SIG_SETMASK, &none, nullptr);
   paddock_exit_when_out_of_memory(settings.out_of_memory_status);
   for (int fd = paddock_helper_fd + 1; fd <= settings.last_fd; fd++) close(fd);
-  munmap(settings.go_heap.data, settings.go_heap.size);
 }
 
 // Each request is one byte, and each answer is a pid or a negative errno.
@@ -105,6 +104,15 @@ void leave_go() {
 }
 
 }  // namespace
+
+extern "C" char etext;
+
+// A child maps V8's code afresh, which takes a hundred faults, or a few with huge pages. Not every file system has them.
+void paddock_prefer_huge_code_pages() {
+  constexpr int collapse = 25;  // MADV_COLLAPSE, which older headers lack
+  uintptr_t start = reinterpret_cast<uintptr_t>(paddock_boot) & -(2 << 20);  // V8 is linked after this code
+  for (int advice : {MADV_HUGEPAGE, collapse}) madvise(reinterpret_cast<void*>(start), reinterpret_cast<uintptr_t>(&etext) - start, advice);
+}
 
 int paddock_start_template(paddock_template given) {
   settings = given;

@@ -1,5 +1,7 @@
 package engine
 
+// // Each child would otherwise look up the C library's functions anew.
+// #cgo LDFLAGS: -Wl,-z,now
 // #include "bridge.h"
 import "C"
 
@@ -8,10 +10,22 @@ import (
 	"os"
 	"syscall"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 // CanFork says that [Guest.StartTemplate] works on this system.
 const CanFork = true
+
+// PrepareToFork makes each fork cheaper, as far as the system allows. Call it before the sandbox.
+func PrepareToFork() {
+	C.paddock_prefer_huge_code_pages()
+	// A template has no use for Go's heap, which Go reserves in aligned blocks, and where it keeps goroutines' stacks.
+	const arena = 64 << 20
+	var local byte
+	start := uintptr(unsafe.Pointer(&local)) &^ (arena - 1)
+	_, _, _ = unix.Syscall(unix.SYS_MADVISE, start, arena, unix.MADV_WIPEONFORK)
+}
 
 // StartTemplate forks a template, which has this thread's seccomp filter and none of the Go runtime.
 // It serves the node's requests on descriptor 0. This process should exit once it has reported the pid.

@@ -9,3 +9,6 @@ const CanFork = false
 
 // StartTemplate fails on this system.
 func (*Guest) StartTemplate(Template) (int, error) { return 0, errors.ErrUnsupported }
+
+// PrepareToFork does nothing on this system.
+func PrepareToFork() {}

@@ -401,7 +401,12 @@ paddock_bytes paddock_rehearse() {
   return {node.out.data(), node.out.size()};
 }
 
-void paddock_collect_garbage() { isolate->LowMemoryNotification(); }
+void paddock_collect_garbage() {
+  isolate->LowMemoryNotification();
+  // V8 sweeps lazily, so each child would do it again. It has to finish before it can count.
+  v8::HeapCodeStatistics unused;
+  isolate->GetHeapCodeAndMetadataStatistics(&unused);
+}
 
 void paddock_serve() {
   // RequestInterrupt takes a lock that this thread may hold. The node is about to kill the child, so at worst it gets no answer.

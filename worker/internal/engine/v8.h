@@ -165,6 +165,10 @@ class StackTrace {
   int GetFrameCount() const;
   Local<StackFrame> GetFrame(Isolate*, unsigned) const;
 };
+struct HeapCodeStatistics {
+  size_t sizes[16];
+};
+
 class Isolate {
  public:
   using NearHeapLimitCallback = size_t (*)(void*, size_t, size_t);
@@ -175,6 +179,7 @@ class Isolate {
   void TerminateExecution();
   void Enter();
   void LowMemoryNotification();
+  bool GetHeapCodeAndMetadataStatistics(HeapCodeStatistics*);
   void RequestInterrupt(void (*)(Isolate*, void*), void*);
   void SetCaptureStackTraceForUncaughtExceptions(bool, int, StackTrace::StackTraceOptions);
   void SetPromiseRejectCallback(void (*)(PromiseRejectMessage));
