@@ -31,22 +31,21 @@ func BenchmarkTimeoutLateness(b *testing.B) {
 	b.ReportMetric(late[len(late)-1].Seconds()*1000, "worst-ms-late")
 }
 
-// BenchmarkMemoryGrowth reports the most that any hog grows its child, beside the bound.
+// BenchmarkMemoryGrowth reports the most that any hog grows its child and helper, beside the bound.
 func BenchmarkMemoryGrowth(b *testing.B) {
 	for _, limit := range []int64{32 * mib, 128 * mib} {
 		b.Run(fmt.Sprintf("limit=%dMiB", limit/mib), func(b *testing.B) {
-			baseline := idleSize(b)
 			r := newRig(b, worker.Config{Limits: protocol.Limits{Memory: limit}})
 			worst, culprit := int64(0), ""
 			for b.Loop() {
 				for _, p := range hogs {
 					p.limits.Memory = limit
-					if growth := r.run(b, p).peak - baseline; growth > worst {
+					if growth := r.run(b, p).growth; growth > worst {
 						worst, culprit = growth, p.name
 					}
 				}
 			}
-			b.Logf("the worst is %q, over an idle child's %d MiB", culprit, baseline/mib)
+			b.Logf("the worst is %q, over an idle child's %d MiB and an idle helper's %d MiB", culprit, r.idle.child/mib, r.idle.helper/mib)
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(float64(worst)/mib, "worst-MiB")
 			b.ReportMetric(float64(growthBound(limit))/mib, "bound-MiB")

@@ -107,19 +107,18 @@ func TestLimitsHoldForHandles(t *testing.T) {
 		{name: "loop", function: `() => { for (;;); }`, ends: "TIMEOUT", limits: runClock},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			baseline := idleSize(t)
 			r := newRig(t, worker.Config{})
 			seen := r.run(t, program{code: "return {f: " + c.function + "}", retain: true})
 			handle, err := seen.Handle("/f")
 			if err != nil {
 				t.Fatal(seen.ending, err)
 			}
-			peak := watchPeak(seen.pid)
+			peak := watchGrowth(r.idle)
 			last := "OK"
 			for i := 0; i < 100 && strings.HasPrefix(last, "OK"); i++ {
 				last = ending(r.Invoke(t.Context(), client.Invocation{Handle: handle, Limits: c.limits}))
 			}
-			if growth := peak() - baseline; !matches(c.ends, last) || growth > growthBound(memoryLimit) {
+			if growth := peak(); !matches(c.ends, last) || growth > growthBound(memoryLimit) {
 				t.Errorf("grew by %d MiB: %s", growth/mib, format.Clip(last, 200))
 			}
 			if c.survives {

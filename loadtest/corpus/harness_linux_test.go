@@ -24,6 +24,7 @@ import (
 	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/internal/testbin"
 	"github.com/paddock/paddock/internal/testkit"
+	"github.com/paddock/paddock/loadtest/internal/proc"
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker"
 	"github.com/paddock/paddock/worker/local"
@@ -38,7 +39,7 @@ const (
 	prelude = "const MiB = 2 ** 20, {LIMIT, SERVER} = await probe.start();\n"
 )
 
-// growthBound is how far a child's resident size may grow.
+// growthBound is how far the resident sizes of a child and its helper may grow, together.
 func growthBound(limit int64) int64 { return limit*3/2 + 32*mib }
 
 // A program is one entry of the corpus: code, and what the caller must observe.
@@ -49,7 +50,7 @@ type program struct {
 	outbound protocol.Outbound
 	retain   bool
 	node     worker.Config
-	// noPrelude runs the code alone, with its child unwatched.
+	// noPrelude runs the code alone, with its processes unwatched.
 	noPrelude bool
 
 	// ends matches the fault's text, or "OK " and the result's JSON.
@@ -69,7 +70,8 @@ type observation struct {
 	ending  string
 	effects []string
 	pid     int
-	peak    int64
+	// growth is that of the child and the helper together.
+	growth int64
 	// held is the most handlers of tools.hold that ran at once.
 	held int
 }
@@ -80,9 +82,18 @@ type rig struct {
 	*local.Paddock
 	server      *httptest.Server
 	connections atomic.Int32
+	idle        sizes
 }
 
 func newRig(t testing.TB, node worker.Config) *rig {
+	t.Helper()
+	idle := idleSizes(t)
+	r := startRig(t, node)
+	r.idle = idle
+	return r
+}
+
+func startRig(t testing.TB, node worker.Config) *rig {
 	t.Helper()
 	requireChildList(t)
 	// A child with the race detector in it would have other sizes and speeds.
@@ -146,11 +157,10 @@ func (r *rig) run(t testing.TB, p program) *observation {
 	t.Helper()
 	p.limits.Memory = cmp.Or(p.limits.Memory, memoryLimit)
 	var (
-		mu       sync.Mutex
-		seen     observation
-		stopPeak func() int64
-		holding  int
-		started  atomic.Bool
+		mu      sync.Mutex
+		seen    observation
+		holding int
+		started atomic.Bool
 	)
 	locked := func(f func()) {
 		mu.Lock()
@@ -165,9 +175,8 @@ func (r *rig) run(t testing.TB, p program) *observation {
 		var pids []int
 		testkit.Eventually(func() bool { pids = children(); return len(pids) == 1 || ctx.Err() != nil })
 		locked(func() {
-			// Once the job is over, nobody would stop the watch.
 			if len(pids) == 1 && ctx.Err() == nil {
-				seen.pid, stopPeak = pids[0], watchPeak(pids[0])
+				seen.pid = pids[0]
 			}
 		})
 		return map[string]any{"LIMIT": p.limits.Memory, "SERVER": r.server.URL}
@@ -199,7 +208,9 @@ func (r *rig) run(t testing.TB, p program) *observation {
 		Code: p.code, Limits: p.limits, Outbound: p.outbound, RetainHandles: p.retain,
 		Providers: []client.Provider{{Name: "probe", Tools: []client.Tool{start}}, {Name: "tools", Tools: tools}},
 	}
+	growth := func() int64 { return 0 }
 	if !p.noPrelude {
+		growth = watchGrowth(r.idle)
 		request.Code = prelude + p.code
 	}
 	if p.outbound == protocol.OutboundCaller {
@@ -209,9 +220,7 @@ func (r *rig) run(t testing.TB, p program) *observation {
 
 	mu.Lock()
 	defer mu.Unlock()
-	if stopPeak != nil {
-		seen.peak = stopPeak()
-	}
+	seen.growth = growth()
 	final := seen
 	final.Result, final.ending = res, ending(res, err)
 	return &final
@@ -233,44 +242,40 @@ func (insideCaller) RoundTrip(r *http.Request) (*http.Response, error) {
 
 var idle struct {
 	sync.Once
-	size int64
+	sizes
 }
 
-// idleSize is the resident size of a child that waits for its job. Growth counts from there.
-func idleSize(t testing.TB) int64 {
+// idleSizes measures a child and a helper that wait for a job. Growth counts from there.
+func idleSizes(t testing.TB) sizes {
 	idle.Do(func() {
-		r := newRig(t, worker.Config{Spares: 1})
+		r := startRig(t, worker.Config{Spares: 1})
 		defer r.Close()
-		// Limiting its data is among the last things that a child does before it waits.
-		testkit.Eventually(func() bool {
-			if pids := children(); len(pids) == 1 && hasDataLimit(pids[0]) {
-				idle.size = status(pids[0], "VmRSS") << 10
-			}
-			return idle.size > 0
-		})
+		child := only(t, childRole)
+		testkit.Until(t, "the spare child to wait", func() bool { return proc.State(child) == "S" })
+		idle.sizes = sizes{child: status(child, "VmRSS") << 10, helper: status(only(t, helperRole), "VmRSS") << 10}
 	})
-	if idle.size == 0 {
-		t.Fatal("found no idle child to measure")
+	if idle.child == 0 || idle.helper == 0 {
+		requireChildList(t)
+		t.Fatal("found no idle child and helper to measure")
 	}
-	return idle.size
+	return idle.sizes
 }
 
 // judge runs each program on a node of its own, and checks what holds for all of them.
 func judge(t *testing.T, programs []program) {
 	for _, p := range programs {
 		t.Run(p.name, func(t *testing.T) {
-			baseline := idleSize(t)
 			r := newRig(t, p.node)
 			seen := r.run(t, p)
 			// On a busy machine a short deadline can pass before the program has reached what it is about.
 			tooSoon := func() bool {
-				return strings.HasPrefix(seen.ending, "TIMEOUT") && (seen.peak == 0 || p.connects && r.connections.Load() == 0 || len(seen.Logs) < len(p.logs))
+				return strings.HasPrefix(seen.ending, "TIMEOUT") && (seen.pid == 0 || p.connects && r.connections.Load() == 0 || len(seen.Logs) < len(p.logs))
 			}
 			for try := 0; try < 6 && tooSoon(); try++ {
 				p.limits.Timeout, p.limits.WallTimeout = 2*p.limits.Timeout, 2*p.limits.WallTimeout
 				seen = r.run(t, p)
 			}
-			t.Logf("grew by %d MiB: %s", max(0, seen.peak-baseline)/mib, format.Clip(seen.ending, 200))
+			t.Logf("grew by %d MiB: %s", seen.growth/mib, format.Clip(seen.ending, 200))
 
 			if !matches(p.ends, seen.ending) {
 				t.Errorf("want it to end with %s", p.ends)
@@ -286,11 +291,11 @@ func judge(t *testing.T, programs []program) {
 					t.Errorf("the logs are %v, want %q", seen.Logs, p.logs)
 				}
 			}
-			if seen.peak == 0 {
+			if seen.pid == 0 {
 				t.Error("its child was never seen")
 			}
-			if bound := growthBound(cmp.Or(p.limits.Memory, memoryLimit)); seen.peak-baseline > bound {
-				t.Errorf("its child grew past %d MiB", bound/mib)
+			if bound := growthBound(cmp.Or(p.limits.Memory, memoryLimit)); seen.growth > bound {
+				t.Errorf("its child and helper grew past %d MiB", bound/mib)
 			}
 			if p.check != nil {
 				p.check(t, seen)

@@ -58,8 +58,8 @@ var hogs = slices.Concat(
 	[]program{
 		{name: "large crypto keys", ends: "MEMORY_LIMIT", code: `const raw = new Uint8Array(MiB).fill(1), a = [];
 			for (let i = 0; i < 256; i++) a.push(await crypto.subtle.importKey("raw", raw.fill(i), "HKDF", false, ["deriveBits"]))`},
-		{name: "many crypto keys", ends: "PROGRAM_ERROR: .*256", code: `const a = [];
-			for (let i = 0; i < 1e5; i++) a.push(await crypto.subtle.generateKey({name: "AES-GCM", length: 256}, false, ["encrypt"]))`},
+		{name: "many crypto keys", ends: "MEMORY_LIMIT", code: `const a = [];
+			for (let i = 0; i < 1e6; i++) a.push(await crypto.subtle.generateKey({name: "HMAC", hash: "SHA-256", length: 4096}, false, ["sign"]))`},
 		{name: "a refused buffer, caught and tried again smaller", ends: "MEMORY_LIMIT|OK", code: `const a = [];
 			for (let size = 256 * MiB, total = 0; size >= MiB && total < 1024 * MiB; ) {
 				try { a.push(new Uint8Array(size).fill(1)); total += size } catch { size /= 2 }
@@ -71,7 +71,7 @@ var hogs = slices.Concat(
 
 func TestMemoryHogsAreStopped(t *testing.T) { judge(t, hogs) }
 
-// One large request can take Go's heap past the data limit. The child then dies at
+// One large request can take Go's heap past the data limit. The helper then dies at
 // whichever mapping comes next, in any thread, so each program runs several times.
 func TestMemoryThatNativesNeedIsALimitEveryTime(t *testing.T) {
 	r := newRig(t, worker.Config{})

@@ -4,15 +4,46 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/paddock/paddock/internal/testkit"
 )
 
-// children lists this process's children, zombies included.
-func children() (pids []int) {
+// A node's processes are told apart by their first argument.
+const (
+	childRole    = "paddock-child"
+	templateRole = "paddock-template"
+	helperRole   = "paddock-helper"
+)
+
+// role is empty for a zombie.
+func role(pid int) string {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+	first, _, _ := strings.Cut(string(text), "\x00")
+	return first
+}
+
+func withRole(roles ...string) []int {
+	return slices.DeleteFunc(processes(), func(pid int) bool { return !slices.Contains(roles, role(pid)) })
+}
+
+// children includes every zombie, since nothing says what one was.
+func children() []int { return withRole(childRole, "") }
+
+// only waits until one process has the role, and returns it.
+func only(t testing.TB, role string) int {
+	t.Helper()
+	var pids []int
+	testkit.Until(t, "exactly one "+role, func() bool { pids = withRole(role); return len(pids) == 1 })
+	return pids[0]
+}
+
+// processes lists all that this process has started and not reaped.
+func processes() (pids []int) {
 	lists, _ := filepath.Glob("/proc/self/task/*/children")
 	for _, list := range lists {
 		text, _ := os.ReadFile(list)
@@ -38,28 +69,51 @@ func status(pid int, field string) (n int64) {
 	return n
 }
 
-func hasDataLimit(pid int) bool {
+// dataLimit returns a process's soft and hard limits on data, or 0 for none.
+func dataLimit(pid int) (soft, hard int64) {
 	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/limits", pid))
-	return regexp.MustCompile(`Max data size +\d`).Match(text)
+	_, rest, _ := strings.Cut(string(text), "Max data size")
+	_, _ = fmt.Sscan(rest, &soft, &hard)
+	return soft, hard
 }
 
 func gone(pid int) bool { return status(pid, "Pid") == 0 }
 
-// watchPeak follows the kernel's high-water mark of a process's resident size, until
-// the result is called. The mark never falls, so only what the process gains
-// between the last sample and its death is missed.
-func watchPeak(pid int) (stop func() (bytes int64)) {
+// sizes are the resident sizes of a child and of a helper, in bytes.
+type sizes struct{ child, helper int64 }
+
+// watchGrowth follows how far a job's child and helper together grow beyond their idle sizes, until the
+// result is called. Each one's high-water mark counts too, so a peak between two samples is not missed.
+// It needs a node with one job.
+func watchGrowth(idle sizes) (stop func() (bytes int64)) {
+	var peak int64
+	sample := func() {
+		var now sizes
+		for _, pid := range processes() {
+			base, growth := idle.child, &now.child
+			switch role(pid) {
+			case childRole:
+			case helperRole:
+				base, growth = idle.helper, &now.helper
+			default:
+				continue
+			}
+			*growth = max(*growth, status(pid, "VmRSS")<<10-base)
+			peak = max(peak, status(pid, "VmHWM")<<10-base)
+		}
+		peak = max(peak, now.child+now.helper)
+	}
 	stopping, result := make(chan struct{}), make(chan int64)
-	peak := status(pid, "VmHWM")
 	go func() {
-		tick := time.NewTicker(time.Millisecond)
+		tick := time.NewTicker(2 * time.Millisecond)
 		defer tick.Stop()
 		for {
 			select {
 			case <-tick.C:
-				peak = max(peak, status(pid, "VmHWM"))
+				sample()
 			case <-stopping:
-				result <- max(peak, status(pid, "VmHWM")) << 10
+				sample()
+				result <- peak
 				return
 			}
 		}
