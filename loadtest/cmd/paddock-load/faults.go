@@ -12,7 +12,7 @@ import (
 type faultsCommand struct {
 	Runs        int           `default:"5000" help:"Requests to send."`
 	Concurrency int           `default:"64" help:"Requests at once."`
-	Kill        []string      `enum:"child,node,broker" default:"child,child,broker,broker,node" help:"What to kill. Repeat a kind to kill it more often."`
+	Kill        []string      `enum:"child,template,helper,node,broker" default:"child,child,template,helper,broker,broker,node" help:"What to kill. Repeat a kind to kill it more often."`
 	Every       int           `default:"125" help:"Requests between kills."`
 	Downtime    time.Duration `default:"500ms" help:"The most that a killed node or broker stays down."`
 	Seed        uint64        `default:"1" help:"Fixes the kills' order, victims and downtimes."`
@@ -23,7 +23,7 @@ type faultsCommand struct {
 
 func (c *faultsCommand) Validate() error {
 	if len(c.Kill) == 0 {
-		return errors.New("--kill is empty; name some of child, node and broker")
+		return errors.New("--kill is empty; name some of child, template, helper, node and broker")
 	}
 	if err := within(
 		bound{"runs", float64(c.Runs), 1, 1e6}, bound{"concurrency", float64(c.Concurrency), 1, 1e4}, bound{"every", float64(c.Every), 1, 1e6},

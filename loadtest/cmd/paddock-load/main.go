@@ -26,7 +26,7 @@ type commands struct {
 
 	Peers   peersCommand   `cmd:"" help:"Compare Paddock with isolated-vm and workerd."`
 	Load    loadCommand    `cmd:"" help:"Drive a fleet, closed-loop or at fixed arrival rates."`
-	Faults  faultsCommand  `cmd:"" help:"Kill children, nodes and brokers under load, and account for every request."`
+	Faults  faultsCommand  `cmd:"" help:"Kill children, templates, helpers, nodes and brokers under load, and account for every request."`
 	Scale   scaleCommand   `cmd:"" help:"Measure invocations, crowds, growth, overload and endurance."`
 	Respond respondCommand `cmd:"" hidden:"" help:"Echo bare NATS requests, for scale."`
 }

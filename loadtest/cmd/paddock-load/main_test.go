@@ -93,15 +93,15 @@ func TestPeersMeasuresEveryRowOfPaddockAlone(t *testing.T) {
 
 func TestFaultsKillsAndAccounts(t *testing.T) {
 	needProc(t)
-	r := measure[faults.Result](t, "faults --runs 30 --every 7 --concurrency 4 --kill child,broker --brokers 1 --nodes 1 --downtime 50ms", "--binary", testbin.Path(t))
-	if r.Killed["broker"] != 2 || r.Killed["child"] == 0 || r.OK+r.Faults["WORKER_CRASHED"] != 30 || r.Handlers < 4*r.OK {
+	r := measure[faults.Result](t, "faults --runs 60 --every 7 --concurrency 4 --kill child,template,helper,broker --brokers 1 --nodes 1 --downtime 50ms", "--binary", testbin.Path(t))
+	if r.Killed["broker"] != 2 || r.Killed["child"] == 0 || r.Killed["template"] == 0 || r.Killed["helper"] == 0 || r.OK+r.Faults["WORKER_CRASHED"] != 60 || r.Handlers < 4*r.OK {
 		t.Errorf("got %+v", r)
 	}
 }
 
 func TestScaleMeasuresTheChosenLines(t *testing.T) {
 	needProc(t)
-	type crowd struct{ EachMiB float64 }
+	type crowd struct{ ChildrenMiB, TemplatesMiB, HelpersMiB, EachMiB float64 }
 	r := measure[struct {
 		Invoke struct {
 			SequenceMs struct{ Invocation, Bare float64 }
@@ -111,6 +111,32 @@ func TestScaleMeasuresTheChosenLines(t *testing.T) {
 	}](t, "scale --lines invoke,waiting,retained --invocations 10 --crowd 3", "--binary", testbin.Path(t))
 	if r.Invoke.SequenceMs.Invocation <= 0 || r.Invoke.SequenceMs.Bare <= 0 || r.Waiting.EachMiB <= 0 || r.Retained.EachMiB <= 0 || r.Endurance != nil {
 		t.Errorf("got %+v", r)
+	}
+	for _, c := range []crowd{r.Waiting, r.Retained} {
+		if min(c.ChildrenMiB, c.TemplatesMiB, c.HelpersMiB) <= 0 || 3*c.EachMiB < c.ChildrenMiB+c.TemplatesMiB+c.HelpersMiB-0.01 {
+			t.Errorf("a crowd is not charged for every kind of process: %+v", c)
+		}
+	}
+}
+
+func TestEnduranceReadsEveryKindOfProcess(t *testing.T) {
+	needProc(t)
+	type group struct{ Count, ResidentMiB float64 }
+	r := measure[struct {
+		Endurance struct {
+			Checkpoints []struct {
+				ResidentMiB        float64
+				Templates, Helpers group
+			}
+		}
+	}](t, "scale --lines endurance --runs 40", "--binary", testbin.Path(t))
+	if len(r.Endurance.Checkpoints) == 0 {
+		t.Fatal("there is no checkpoint")
+	}
+	for _, c := range r.Endurance.Checkpoints {
+		if min(c.ResidentMiB, c.Templates.Count, c.Templates.ResidentMiB, c.Helpers.Count, c.Helpers.ResidentMiB) <= 0 {
+			t.Errorf("got %+v", c)
+		}
 	}
 }
 

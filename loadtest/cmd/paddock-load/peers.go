@@ -11,19 +11,18 @@ import (
 )
 
 type peersCommand struct {
-	Binary       []string      `type:"existingfile" sep:"none" placeholder:"FILE" help:"A paddock binary; repeat it to compare several. Default: build each of --engines."`
-	Engines      []string      `enum:"default,v8fork" default:"default,v8fork" help:"The engines to build."`
-	Contenders   []string      `enum:"paddock,isolated-vm,workerd" default:"paddock,isolated-vm,workerd" help:"Who takes part."`
-	Rows         []string      `enum:"${rows}" default:"${rows}" help:"Four of latency, and two of throughput."`
-	Samples      int           `default:"100" help:"Timed runs of each contender in a latency row, over all rounds."`
-	Warmup       int           `default:"20" help:"Untimed runs before a latency row."`
-	Pause        time.Duration `default:"30ms" help:"Every contender's rest before a timed run. The row is then repeated without it."`
-	Duration     time.Duration `default:"5s" help:"Each contender's time in a throughput row, over all rounds."`
-	Lanes        int           `default:"2" help:"Runs at once in a throughput row."`
-	Rounds       int           `default:"5" help:"How many turns each contender takes in a row."`
-	RunsPerChild int           `default:"1000" help:"Paddock's setting in the row that reuses processes."`
-	Node         string        `default:"node" help:"The Node.js, 24 or later, that runs the peers."`
-	WorkerFlags  []string      `arg:"" optional:"" help:"Flags of paddock worker, after --."`
+	Binary      []string      `type:"existingfile" sep:"none" placeholder:"FILE" help:"A paddock binary; repeat it to compare several. Default: build each of --engines."`
+	Engines     []string      `enum:"default,v8fork" default:"default,v8fork" help:"The engines to build."`
+	Contenders  []string      `enum:"paddock,isolated-vm,workerd" default:"paddock,isolated-vm,workerd" help:"Who takes part."`
+	Rows        []string      `enum:"${rows}" default:"${rows}" help:"Four of latency, and two of throughput."`
+	Samples     int           `default:"100" help:"Timed runs of each contender in a latency row, over all rounds."`
+	Warmup      int           `default:"20" help:"Untimed runs before a latency row."`
+	Pause       time.Duration `default:"30ms" help:"Every contender's rest before a timed run. The row is then repeated without it."`
+	Duration    time.Duration `default:"5s" help:"Each contender's time in a throughput row, over all rounds."`
+	Lanes       int           `default:"2" help:"Runs at once in a throughput row."`
+	Rounds      int           `default:"5" help:"How many turns each contender takes in a row."`
+	Node        string        `default:"node" help:"The Node.js, 24 or later, that runs the peers."`
+	WorkerFlags []string      `arg:"" optional:"" help:"Flags of paddock worker, after --."`
 }
 
 func (c *peersCommand) Validate() error {
@@ -32,7 +31,6 @@ func (c *peersCommand) Validate() error {
 		bound{"samples", float64(c.Samples), 1, 1e5},
 		bound{"warmup", float64(c.Warmup), 0, 1e5},
 		bound{"lanes", float64(c.Lanes), 1, 64},
-		bound{"runs-per-child", float64(c.RunsPerChild), 2, 1e9},
 		bound{"pause (in seconds)", c.Pause.Seconds(), 0, 10},
 		bound{"duration (in seconds)", c.Duration.Seconds(), .1, 600},
 	)
@@ -83,7 +81,7 @@ func (c *peersCommand) builds(s *session) (contenders []compare.Contender, err e
 		}
 		taken = append(taken, name)
 		s.measured(fmt.Sprintf("%s is %s, sandbox on", name, version))
-		contenders = append(contenders, compare.Paddock(s.ctx, name, target.Spec{Binary: binary, WorkerFlags: c.WorkerFlags}, c.RunsPerChild))
+		contenders = append(contenders, compare.Paddock(s.ctx, name, target.Spec{Binary: binary, WorkerFlags: c.WorkerFlags}))
 	}
 	return contenders, nil
 }

@@ -15,13 +15,12 @@ import (
 	"github.com/paddock/paddock/loadtest/internal/workload"
 )
 
-// Mode is how a contender uses processes.
+// Mode is how a peer uses processes. Paddock always has one per job.
 type Mode int
 
-// The modes. At its defaults, Paddock has a process per job and a peer reuses one.
+// The modes. At its defaults, a peer reuses its process.
 const (
 	Defaults Mode = iota
-	ProcessReused
 	ProcessPerJob
 )
 
@@ -113,7 +112,7 @@ func (e *entrant) take(ctx context.Context, w workload.Workload, turn Turn) (Ans
 
 // turns returns the warm-up, and one round's turn for each series of a row.
 func (cfg Config) turns(r row) (warmup Turn, series []Turn) {
-	if r.mode != Defaults {
+	if r.throughput {
 		return Turn{Duration: cfg.Duration / 10}, []Turn{{Duration: cfg.Duration / time.Duration(cfg.Rounds)}}
 	}
 	samples := (cfg.Samples + cfg.Rounds - 1) / cfg.Rounds

@@ -15,13 +15,9 @@ import (
 	"github.com/paddock/paddock/loadtest/internal/workload"
 )
 
-// Paddock is a broker and a node of one build, with this process as their caller.
-func Paddock(ctx context.Context, name string, spec target.Spec, runsPerChild int) Contender {
-	return Contender{Name: name, Ours: true, Start: func(mode Mode, lanes int) (Runner, error) {
-		spec := spec
-		if mode == ProcessReused {
-			spec = spec.With(fmt.Sprint("--runs-per-child=", runsPerChild))
-		}
+// Paddock is a broker and a node of one build, with this process as their caller. It has a process per job in every mode.
+func Paddock(ctx context.Context, name string, spec target.Spec) Contender {
+	return Contender{Name: name, Ours: true, Start: func(_ Mode, lanes int) (Runner, error) {
 		t, err := target.Start(ctx, spec)
 		if err != nil {
 			return nil, err

@@ -21,6 +21,8 @@ type row struct {
 	name, title string
 	workload    workload.Workload
 	mode        Mode
+	// throughput says that the row counts runs per second, and does not time single ones.
+	throughput bool
 	// against names the peers that Paddock's median is divided by.
 	against []string
 }
@@ -28,12 +30,12 @@ type row struct {
 func rows() []row {
 	named := workload.Named()
 	return []row{
-		{"trivial", "trivial program", named["trivial"], Defaults, []string{fasterPeer}},
-		{"sequence", "20 calls in sequence", named["sequence"], Defaults, []string{fasterPeer}},
-		{"fanout", "100 calls at once", named["fanout"], Defaults, []string{fasterPeer}},
-		{"rows", "10,000 rows from a tool", named["rows"], Defaults, []string{fasterPeer}},
-		{"reused", "process reused", named["trivial"], ProcessReused, []string{isolatedVM, workerd}},
-		{"fresh", "process per job", named["trivial"], ProcessPerJob, []string{isolatedVM}},
+		{"trivial", "trivial program", named["trivial"], Defaults, false, []string{fasterPeer}},
+		{"sequence", "20 calls in sequence", named["sequence"], Defaults, false, []string{fasterPeer}},
+		{"fanout", "100 calls at once", named["fanout"], Defaults, false, []string{fasterPeer}},
+		{"rows", "10,000 rows from a tool", named["rows"], Defaults, false, []string{fasterPeer}},
+		{"reused", "throughput, peers reuse processes", named["trivial"], Defaults, true, []string{isolatedVM, workerd}},
+		{"fresh", "throughput, process per job", named["trivial"], ProcessPerJob, true, []string{isolatedVM}},
 	}
 }
 

@@ -21,8 +21,8 @@ import (
 	"github.com/paddock/paddock/protocol"
 )
 
-// program makes two calls in sequence and two at once.
-const program = `const step = (step) => ledger.step({ request: %d, step });
+// program makes two calls in sequence and two at once. Its URLs need a helper between calls.
+const program = `const step = (step) => ledger.step({ request: %d, step: Number(new URL("step:" + step).pathname) });
 const sum = await step(0) + await step(1);
 const [a, b] = await Promise.all([step(2), step(3)]);
 return sum + a + b;`
@@ -35,7 +35,7 @@ type Config struct {
 	Runs, Concurrency int
 	// Every is how many requests start between kills.
 	Every int
-	// Kinds lists what to kill: "child", "node" or "broker".
+	// Kinds lists what to kill: "child", "template", "helper", "node" or "broker".
 	Kinds []string
 	// Downtime is the most that a killed node or broker stays down.
 	Downtime time.Duration
@@ -57,8 +57,9 @@ type Result struct {
 
 // Run drives the fleet and strikes it. [Result.Err] says whether anything went wrong.
 func Run(ctx context.Context, t *target.Target, cfg Config) (Result, error) {
-	if slices.Contains(cfg.Kinds, "child") && !proc.Available() {
-		return Result{}, errors.New("finding children needs /proc; pass --kill node,broker")
+	insideNode := func(kind string) bool { return kind != "node" && kind != "broker" }
+	if slices.ContainsFunc(cfg.Kinds, insideNode) && !proc.Available() {
+		return Result{}, errors.New("finding children, templates and helpers needs /proc; pass --kill node,broker")
 	}
 	r, l := Result{Seed: cfg.Seed, Killed: map[string]int{}}, &ledger{entries: make([]entry, cfg.Runs)}
 	for _, kind := range cfg.Kinds {

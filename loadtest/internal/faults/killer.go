@@ -35,14 +35,8 @@ func schedule(seed uint64, kinds []string, count int, maxDowntime time.Duration)
 func (k kill) strike(ctx context.Context, t *target.Target) (killed int, err error) {
 	victim := t.Nodes[k.pick%len(t.Nodes)].Process
 	switch k.kind {
-	case "child":
-		// From outside, a spare looks like a busy child. Every other one takes some of both.
-		for i, pid := range proc.Children(victim.PID()) {
-			if i%2 == 0 && proc.KillChild(victim.PID(), pid) {
-				killed++
-			}
-		}
-		return killed, nil
+	case "child", "template", "helper":
+		return killHalf(ctx, victim, proc.Role(k.kind)), nil
 	case "broker":
 		victim = t.Brokers[k.pick%len(t.Brokers)].Process
 	}
@@ -54,6 +48,22 @@ func (k kill) strike(ctx context.Context, t *target.Target) (killed int, err err
 		return 1, err
 	}
 	return 1, victim.Restart()
+}
+
+// killHalf kills every other process of a role. From outside an idle one looks like a busy
+// one, and this takes some of both. It waits a while for a node that has none, as after a kill.
+func killHalf(ctx context.Context, node *fleet.Process, role proc.Role) (killed int) {
+	for range 200 {
+		for i, pid := range proc.WithRole(node.PID(), role) {
+			if i%2 == 0 && proc.KillChild(node.PID(), pid) {
+				killed++
+			}
+		}
+		if killed > 0 || workload.Sleep(ctx, 10*time.Millisecond) != nil {
+			break
+		}
+	}
+	return killed
 }
 
 func alive(kind string, p *fleet.Process) error {

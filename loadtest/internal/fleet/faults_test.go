@@ -137,7 +137,7 @@ func TestRestartingALoneServerLosesNoRun(t *testing.T) {
 	}
 }
 
-func TestKillingANodeLosesItsJobsAndLeavesNoChild(t *testing.T) {
+func TestKillingANodeLosesItsJobsAndLeavesNoProcess(t *testing.T) {
 	t.Parallel()
 	needProc(t)
 	r := newCluster(t)
@@ -163,13 +163,16 @@ func TestKillingANodeLosesItsJobsAndLeavesNoChild(t *testing.T) {
 		}
 		return false
 	})
-	children := proc.Children(node.PID())
-	if len(children) < 3 {
-		t.Fatalf("the node's children are %v", children)
+	for role, least := range map[proc.Role]int{proc.Child: 3, proc.Template: 1, proc.Helper: 1} {
+		pids := proc.WithRole(node.PID(), role)
+		if len(pids) < least {
+			t.Fatalf("the node's processes of role %s are %v", role, pids)
+		}
 	}
+	all := proc.Children(node.PID())
 
 	node.Kill()
-	awaitDeath(t, children)
+	awaitDeath(t, all)
 	r.addNode(2)
 	queued()[0].wantValue(t, "1") // it had not started, so it moves
 	c.invoke(client.Invocation{Handle: handle}).wantFault(t, protocol.ExecutionNotFound, "no node holds")
@@ -191,7 +194,7 @@ func TestKillingACallerFreesItsSlot(t *testing.T) {
 	}
 	c := r.addCaller(0)
 	c.run(client.Request{Code: "1"}).wantFault(t, protocol.QueueOverflow, "full")
-	children := proc.Children(node.PID())
+	children := proc.WithRole(node.PID(), proc.Child)
 	if len(children) != 1 {
 		t.Fatalf("the node's children are %v", children)
 	}

@@ -43,10 +43,9 @@ func (r *rig) addNode(broker int, args ...string) *fleet.Node {
 	return r.addNodeWith(fleet.NodeConfig{Broker: broker, Args: args})
 }
 
-// addNodeWith reuses children unless told otherwise: these tests are about what happens between processes.
 func (r *rig) addNodeWith(cfg fleet.NodeConfig) *fleet.Node {
 	r.t.Helper()
-	cfg.Env = append(cfg.Env, "PADDOCK_SPARES=1", "PADDOCK_SLOTS=4", "PADDOCK_RUNS_PER_CHILD=1000", "PADDOCK_TIMEOUT=3min", "PADDOCK_QUEUE_WAIT=3min")
+	cfg.Env = append(cfg.Env, "PADDOCK_SPARES=1", "PADDOCK_SLOTS=4", "PADDOCK_TIMEOUT=3min", "PADDOCK_QUEUE_WAIT=3min")
 	node := testkit.Must(r.AddNode(cfg))(r.t)
 	r.t.Cleanup(func() {
 		if r.t.Failed() {

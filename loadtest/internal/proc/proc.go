@@ -4,6 +4,7 @@ package proc
 
 import (
 	"os"
+	"slices"
 
 	"github.com/prometheus/procfs"
 )
@@ -35,7 +36,7 @@ func status(pid int) (s procfs.ProcStatus) {
 // State is the kernel's letter for a process, such as T if it is stopped or Z for a zombie, or empty.
 func State(pid int) string { return stat(pid).State }
 
-// Children lists a process's children.
+// Children lists a process's children. For a node, that includes its templates and helpers.
 func Children(parent int) (pids []int) {
 	all, _ := procfs.AllProcs()
 	for _, p := range all {
@@ -44,6 +45,28 @@ func Children(parent int) (pids []int) {
 		}
 	}
 	return pids
+}
+
+// Role is what one of a node's processes is for.
+type Role string
+
+// The roles.
+const (
+	Child    Role = "child"
+	Template Role = "template"
+	Helper   Role = "helper"
+)
+
+// WithRole lists a node's living processes of one role, which their first argument gives.
+func WithRole(node int, role Role) []int {
+	return slices.DeleteFunc(Children(node), func(pid int) bool {
+		p, err := procfs.NewProc(pid)
+		if err != nil {
+			return true
+		}
+		args, _ := p.CmdLine() // a zombie has none
+		return len(args) == 0 || args[0] != "paddock-"+string(role)
+	})
 }
 
 // KillChild kills pid if it is still a child of parent, and reports whether it did.
@@ -94,7 +117,7 @@ func Proportional(pids ...int) (mib float64, exact bool) {
 	return mib, exact
 }
 
-// Descriptors counts a process's open files.
+// Descriptors counts a process's open files. Before Linux 6.2, a confined process shows them only to root.
 func Descriptors(pid int) (count int) {
 	if p, err := procfs.NewProc(pid); err == nil {
 		count, _ = p.FileDescriptorsLen()

@@ -17,12 +17,14 @@ import (
 )
 
 // crowdResult is the memory of many idle programs on one node. Each is charged
-// its share of all children, spares included, and of the node's growth.
+// its share of all children, spares included, of the template and the helpers, and of the node's growth.
 type crowdResult struct {
 	what          string
 	Count         int     `json:"count"`
 	Seconds       float64 `json:"secondsToGather"`
 	ChildrenMiB   float64 `json:"childrenMiB"`
+	TemplatesMiB  float64 `json:"templatesMiB"`
+	HelpersMiB    float64 `json:"helpersMiB"`
 	NodeGrowthMiB float64 `json:"nodeGrowthMiB"`
 	EachMiB       float64 `json:"eachMiB"`
 	Exact         bool    `json:"memoryExact"`
@@ -37,10 +39,15 @@ func weigh(t *target.Target, what string, count int, gather func() error) (crowd
 	if err := gather(); err != nil {
 		return crowdResult{}, err
 	}
-	r := crowdResult{what: what, Count: count, Seconds: time.Since(began).Seconds()}
-	after, exact := t.Memory()
-	r.ChildrenMiB, r.NodeGrowthMiB, r.Exact = after.Children, max(proc.Resident(node)-before, 0), exact
-	r.EachMiB = (r.ChildrenMiB + r.NodeGrowthMiB) / float64(count)
+	r := crowdResult{what: what, Count: count, Seconds: time.Since(began).Seconds(), Exact: true}
+	size := func(role proc.Role) float64 {
+		mib, exact := proc.Proportional(proc.WithRole(node, role)...)
+		r.Exact = r.Exact && exact
+		return mib
+	}
+	r.ChildrenMiB, r.TemplatesMiB, r.HelpersMiB = size(proc.Child), size(proc.Template), size(proc.Helper)
+	r.NodeGrowthMiB = max(proc.Resident(node)-before, 0)
+	r.EachMiB = (r.ChildrenMiB + r.TemplatesMiB + r.HelpersMiB + r.NodeGrowthMiB) / float64(count)
 	return r, nil
 }
 
@@ -113,8 +120,8 @@ func retained(ctx context.Context, cfg Config) (result, error) {
 
 func (r crowdResult) table() report.Table {
 	t := report.Table{Title: r.what + ", on one node (proportional memory, MiB)"}
-	t.Add("Count", "Gathered in (s)", "Children", "Node's resident growth", "Each")
-	t.Add(r.Count, r.Seconds, r.ChildrenMiB, r.NodeGrowthMiB, r.EachMiB)
+	t.Add("Count", "Gathered in (s)", "Children", "Template", "Helpers", "Node's resident growth", "Each")
+	t.Add(r.Count, r.Seconds, r.ChildrenMiB, r.TemplatesMiB, r.HelpersMiB, r.NodeGrowthMiB, r.EachMiB)
 	if !r.Exact {
 		t.Notes = []string{target.InexactMemory}
 	}

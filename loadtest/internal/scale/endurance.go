@@ -24,7 +24,7 @@ import (
 
 const checkpoints = 20
 
-// checkpoint is the node at rest.
+// checkpoint is the node, its templates and its helpers at rest.
 type checkpoint struct {
 	Runs        int     `json:"runs"`
 	PerSecond   float64 `json:"perSecond"`
@@ -33,6 +33,23 @@ type checkpoint struct {
 	HeapGoalMiB float64 `json:"heapGoalMiB"`
 	Goroutines  int     `json:"goroutines"`
 	Descriptors int     `json:"descriptors"`
+	Templates   group   `json:"templates"`
+	Helpers     group   `json:"helpers"`
+}
+
+// group is the processes of one role. Their number varies with the load, so the other figures are the highest of any one.
+type group struct {
+	Count       int     `json:"count"`
+	ResidentMiB float64 `json:"residentMiB"`
+	Descriptors int     `json:"descriptors"`
+}
+
+func readGroup(node int, role proc.Role) (g group) {
+	for _, pid := range proc.WithRole(node, role) {
+		g.Count++
+		g.ResidentMiB, g.Descriptors = max(g.ResidentMiB, proc.Resident(pid)), max(g.Descriptors, proc.Descriptors(pid))
+	}
+	return g
 }
 
 type enduranceResult struct {
@@ -100,6 +117,7 @@ func readNode(ctx context.Context, node *fleet.Node) (c checkpoint, err error) {
 		return c, err
 	}
 	c.ResidentMiB, c.Descriptors = proc.Resident(node.PID()), proc.Descriptors(node.PID())
+	c.Templates, c.Helpers = readGroup(node.PID(), proc.Template), readGroup(node.PID(), proc.Helper)
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, node.AdminURL()+"/metrics", nil)
 	if err != nil {
 		return c, err
@@ -135,6 +153,12 @@ func rising(all []checkpoint) []string {
 		{"heap goal", func(c checkpoint) float64 { return c.HeapGoalMiB }},
 		{"goroutines", func(c checkpoint) float64 { return float64(c.Goroutines) }},
 		{"descriptors", func(c checkpoint) float64 { return float64(c.Descriptors) }},
+		{"templates", func(c checkpoint) float64 { return float64(c.Templates.Count) }},
+		{"template memory", func(c checkpoint) float64 { return c.Templates.ResidentMiB }},
+		{"template descriptors", func(c checkpoint) float64 { return float64(c.Templates.Descriptors) }},
+		{"helpers", func(c checkpoint) float64 { return float64(c.Helpers.Count) }},
+		{"helper memory", func(c checkpoint) float64 { return c.Helpers.ResidentMiB }},
+		{"helper descriptors", func(c checkpoint) float64 { return float64(c.Helpers.Descriptors) }},
 	} {
 		var values []float64
 		for _, c := range all {
@@ -150,10 +174,15 @@ func rising(all []checkpoint) []string {
 
 func (r enduranceResult) table() report.Table {
 	t := report.Table{Title: fmt.Sprintf("Endurance: the node at rest, over %s s of runs", report.Number(r.Seconds))}
-	t.Add("Runs", "Runs/s", "Resident MiB", "Heap goal MiB", "Goroutines", "Descriptors")
+	t.Add("Runs", "Runs/s", "Resident MiB", "Heap goal MiB", "Goroutines", "Descriptors",
+		"Templates", "MiB", "Descriptors", "Helpers", "MiB", "Descriptors")
 	for _, c := range r.Checkpoints {
-		t.Add(c.Runs, c.PerSecond, c.ResidentMiB, c.HeapGoalMiB, c.Goroutines, c.Descriptors)
+		t.Add(c.Runs, c.PerSecond, c.ResidentMiB, c.HeapGoalMiB, c.Goroutines, c.Descriptors,
+			c.Templates.Count, c.Templates.ResidentMiB, c.Templates.Descriptors, c.Helpers.Count, c.Helpers.ResidentMiB, c.Helpers.Descriptors)
 	}
-	t.Notes = []string{"Rose by more than 10%, and by more than 2, from the second quarter's median to the last's: " + cmp.Or(strings.Join(r.Rising, ", "), "nothing") + "."}
+	t.Notes = []string{
+		"For templates and helpers, the resident size and the descriptors are the highest of any one.",
+		"Rose by more than 10%, and by more than 2, from the second quarter's median to the last's: " + cmp.Or(strings.Join(r.Rising, ", "), "nothing") + ".",
+	}
 	return t
 }

@@ -23,3 +23,24 @@ func TestRisingTellsALeakFromWarmingUpAndNoise(t *testing.T) {
 		t.Errorf("leaking: %v", got)
 	}
 }
+
+func TestRisingJudgesTemplatesAndHelpers(t *testing.T) {
+	for want, leak := range map[string]func(*checkpoint, int){
+		"templates":            func(c *checkpoint, n int) { c.Templates.Count += n },
+		"template memory":      func(c *checkpoint, n int) { c.Templates.ResidentMiB += float64(n) },
+		"template descriptors": func(c *checkpoint, n int) { c.Templates.Descriptors += n },
+		"helpers":              func(c *checkpoint, n int) { c.Helpers.Count += n },
+		"helper memory":        func(c *checkpoint, n int) { c.Helpers.ResidentMiB += float64(n) },
+		"helper descriptors":   func(c *checkpoint, n int) { c.Helpers.Descriptors += n },
+	} {
+		var all []checkpoint
+		for i := range checkpoints {
+			c := checkpoint{Templates: group{1, 20, 4}, Helpers: group{1 + i%2, 25, 6}}
+			leak(&c, i)
+			all = append(all, c)
+		}
+		if got := rising(all); !slices.Equal(got, []string{want}) {
+			t.Errorf("got %v, want %s", got, want)
+		}
+	}
+}

@@ -39,7 +39,7 @@ func declaredTools(n int) sized {
 type cost struct {
 	Size int     `json:"size"`
 	Ms   float64 `json:"ms"`
-	// ChildMiB and NodeMiB are the growth of peak resident size, and CallerMiB is what the caller allocates.
+	// ChildMiB, which includes the helper, and NodeMiB are the growth of peak resident size, and CallerMiB is what the caller allocates.
 	ChildMiB  float64 `json:"childMiB"`
 	NodeMiB   float64 `json:"nodeMiB"`
 	CallerMiB float64 `json:"callerMiB"`
@@ -130,8 +130,12 @@ func peaks(ctx context.Context, t *target.Target, program sized) (cost, error) {
 		runtime.ReadMemStats(&after)
 		node := t.Nodes[0].PID()
 		c := cost{NodeMiB: proc.PeakResident(node), CallerMiB: float64(after.TotalAlloc-before.TotalAlloc) / proc.MiB}
-		for _, child := range proc.Children(node) {
-			c.ChildMiB = max(c.ChildMiB, proc.PeakResident(child))
+		for _, role := range []proc.Role{proc.Child, proc.Helper} {
+			largest := 0.0
+			for _, pid := range proc.WithRole(node, role) {
+				largest = max(largest, proc.PeakResident(pid))
+			}
+			c.ChildMiB += largest
 		}
 		read <- c
 		return true, nil
@@ -158,7 +162,7 @@ func (s sized) run(ctx context.Context, c *client.Client, seed int, providers []
 
 func (r growthResult) table() report.Table {
 	t := report.Table{Title: "Ten times the size", Notes: []string{
-		"Memory is beyond a trivial program's: the child's and the node's peak resident size, and what the caller allocates.",
+		"Memory is beyond a trivial program's: the child's (with its helper's) and the node's peak resident size, and what the caller allocates.",
 		"Its ratio is of the sum of the three.",
 	}}
 	t.Add("What", "Size", "Median ms", "Time ratio", "Child MiB", "Node MiB", "Caller MiB", "Memory ratio")

@@ -8,7 +8,8 @@ import (
 
 // Usage is a cost by kind of process. For a fleet that runs elsewhere, only the caller's is known.
 type Usage struct {
-	Node     float64 `json:"node,omitempty"`
+	Node float64 `json:"node,omitempty"`
+	// Children includes templates and helpers.
 	Children float64 `json:"children,omitempty"`
 	Broker   float64 `json:"broker,omitempty"`
 	Caller   float64 `json:"caller,omitempty"`
