@@ -21,7 +21,7 @@ import (
 
 func startLocal(t testing.TB, cfg client.Config) *local.Paddock {
 	t.Helper()
-	p, err := local.Start(local.Config{Client: cfg, Worker: worker.Config{Spares: 1, RunsPerChild: 100}})
+	p, err := local.Start(local.Config{Client: cfg, Worker: worker.Config{Spares: 1}})
 	if err != nil {
 		t.Fatal(err)
 	}

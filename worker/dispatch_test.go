@@ -226,7 +226,7 @@ func TestAQueuedJobMovesToANodeThatBecomesFree(t *testing.T) {
 func TestAJobFindsTheNodeWithRoomToRetain(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, worker.Config{MaxRetained: worker.None})
-	r.addNode(worker.Config{RunsPerChild: 1000})
+	r.addNode(worker.Config{})
 	// Each offer picks a node at random, so one job in 4,096 is refused twelve times.
 	refused := 0
 	for range 100 {

@@ -6,7 +6,9 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -26,8 +28,8 @@ func TestANodeThatCannotStartAChildHandsJobsBackAndRecovers(t *testing.T) {
 			testkit.Must(0, os.Rename(path+".new", path))(t)
 		}
 		pointAt(self)
-		r := newRig(t, worker.Config{ChildPath: path, Spares: worker.None})
-		healthy := r.addNode(worker.Config{RunsPerChild: 1000})
+		r := newRig(t, worker.Config{ChildPath: path, Spares: worker.None, ForksPerTemplate: 1})
+		healthy := r.addNode(worker.Config{})
 		pointAt(replacement)
 		for runs := 0; r.node.Ready() == nil; runs++ {
 			if runs == 100 {
@@ -48,18 +50,24 @@ func TestANodeThatCannotStartAChildHandsJobsBackAndRecovers(t *testing.T) {
 }
 
 func TestAJobThatIsHandedBackIsLoggedWithItsCause(t *testing.T) {
-	t.Parallel()
 	path, logged := filepath.Join(t.TempDir(), "child"), filepath.Join(t.TempDir(), "log")
 	testkit.Must(0, os.Symlink(testkit.Must(os.Executable())(t), path))(t)
 	log := testkit.Must(os.Create(logged))(t)
 	defer log.Close()
-	r := newRig(t, worker.Config{ChildPath: path, Logger: slog.New(slog.NewTextHandler(log, nil))})
+	r := newRig(t, worker.Config{ChildPath: path, Slots: 1, Spares: worker.None, Logger: slog.New(slog.NewTextHandler(log, nil))})
+	template := only(t, templatePIDs)
 	testkit.Must(0, os.Remove(path))(t)
-	// The node still has its spare, which has another memory limit.
-	w := r.offer(fleetSubjects.Run(), &protocol.Request{Action: protocol.ActionRun, Program: &protocol.Program{Code: "1"}, Limits: protocol.Limits{Memory: 32 << 20}})
+	// The node works until it needs another template, by when it has accepted a second job.
+	g, running := r.occupy(client.Request{})
+	w := r.offer(fleetSubjects.Run(), &protocol.Request{Action: protocol.ActionRun, Program: &protocol.Program{Code: "1"}})
+	w.awaitPacket("a place in the queue", hasNotice(protocol.NoticeQueued))
+	testkit.Must(0, syscall.Kill(template, syscall.SIGKILL))(t)
+	awaitReaped(t, template)
+	close(g.open)
+	(<-running).wantValue(t, `"opened"`)
 	w.awaitPacket("the job to come back", hasNotice(protocol.NoticeFull))
-	testkit.Until(t, "the cause to be logged", func() bool { return strings.Contains(string(testkit.Must(os.ReadFile(logged))(t)), "no such file") })
-	r.run(client.Request{Code: "1"}).wantValue(t, "1")
+	cause := regexp.MustCompile(`handed back.*no such file`)
+	testkit.Until(t, "the cause to be logged", func() bool { return cause.Match(testkit.Must(os.ReadFile(logged))(t)) })
 }
 
 func TestABusyNodeDoesNotChargeAProgramForWaitingForACore(t *testing.T) {

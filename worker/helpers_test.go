@@ -165,17 +165,60 @@ func (o outcome) statuses() map[protocol.CallStatus]int {
 	return counts
 }
 
-// childPIDs lists this process's children. A test that uses it must not be parallel.
-func childPIDs(t testing.TB) (pids []int) {
+// processes lists this process's children, zombies included, with the names that the kernel has for them.
+// A test that uses it must not be parallel.
+func processes(t testing.TB) map[int]string {
 	stats, _ := filepath.Glob("/proc/[0-9]*/stat")
 	if len(stats) == 0 {
 		t.Skip("finding children needs /proc")
 	}
-	for _, name := range stats {
-		data, _ := os.ReadFile(name)
-		if fields := strings.Fields(string(data[strings.LastIndexByte(string(data), ')')+1:])); len(fields) > 1 && fields[1] == strconv.Itoa(os.Getpid()) {
-			pids = append(pids, testkit.Must(strconv.Atoi(filepath.Base(filepath.Dir(name))))(t))
+	names := map[int]string{}
+	for _, path := range stats {
+		data, _ := os.ReadFile(path)
+		pid, rest, _ := strings.Cut(string(data), " (")
+		end := strings.LastIndexByte(rest, ')')
+		if fields := strings.Fields(rest[end+1:]); len(fields) > 1 && fields[1] == strconv.Itoa(os.Getpid()) {
+			names[testkit.Must(strconv.Atoi(pid))(t)] = rest[:end]
+		}
+	}
+	return names
+}
+
+func pidsWhere(t testing.TB, matches func(pid int, name string) bool) (pids []int) {
+	for pid, name := range processes(t) {
+		if matches(pid, name) {
+			pids = append(pids, pid)
 		}
 	}
 	return pids
+}
+
+func childPIDs(t testing.TB) []int {
+	return pidsWhere(t, func(_ int, name string) bool { return name == "paddock-child" })
+}
+
+// templatePIDs also lists a child that has only just been forked. The kernel cuts a name at 15 bytes.
+func templatePIDs(t testing.TB) []int {
+	return pidsWhere(t, func(_ int, name string) bool { return name == "paddock-template"[:15] })
+}
+
+func helperPIDs(t testing.TB) []int {
+	return pidsWhere(t, func(pid int, _ string) bool {
+		arguments, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+		return strings.HasPrefix(string(arguments), "paddock-helper\x00")
+	})
+}
+
+// only waits until list has exactly one process.
+func only(t testing.TB, list func(testing.TB) []int) int {
+	t.Helper()
+	var pids []int
+	testkit.Until(t, "exactly one process of its role", func() bool { pids = list(t); return len(pids) == 1 })
+	return pids[0]
+}
+
+// awaitReaped waits until the node has collected a process.
+func awaitReaped(t testing.TB, pid int) {
+	t.Helper()
+	testkit.Until(t, "a process to be reaped", func() bool { return processes(t)[pid] == "" })
 }

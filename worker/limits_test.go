@@ -63,24 +63,14 @@ func TestDeadSparesAreReplaced(t *testing.T) {
 	r.run(client.Request{Code: `1`}).wantValue(t, "1")
 }
 
-func TestChildIsReusedUntilItsCountOrItsMemoryRetiresIt(t *testing.T) {
+func TestNoChildRunsASecondProgram(t *testing.T) {
 	r := newRig(t, worker.Config{Spares: worker.None, RunsPerChild: 3})
-	pidOfRun := func(code string) (pid int) {
-		r.run(client.Request{Code: code + `; const seen = typeof left; globalThis.left = 1; await t.pid(); return seen`,
-			Providers: handlers(map[string]client.Handler{"pid": func(context.Context, json.RawMessage) (any, error) {
-				testkit.Until(t, "one child", func() bool { return len(childPIDs(t)) == 1 })
-				pid = childPIDs(t)[0]
-				return nil, nil
-			}})}).wantValue(t, `"undefined"`)
-		return pid
-	}
-	first := pidOfRun("")
-	if second, third := pidOfRun(""), pidOfRun(""); second != first || third != first {
-		t.Error("the child was not reused")
-	}
-	second := pidOfRun("globalThis.big = new Uint8Array(80e6).fill(1)")
-	if second == first || pidOfRun("") == second {
-		t.Error("the child was not retired")
+	for range 3 {
+		g, running := r.occupy(client.Request{Code: `const seen = typeof left; globalThis.left = 1; await t.wait(); return seen`})
+		pid := only(t, childPIDs)
+		close(g.open)
+		(<-running).wantValue(t, `"undefined"`)
+		awaitReaped(t, pid)
 	}
 }
 

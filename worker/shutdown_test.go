@@ -93,8 +93,8 @@ func TestTheEndOfTheGraceLosesWhatRunsAndLeavesNothing(t *testing.T) {
 	if o.wantLogs(t, "so far"); o.statuses()[protocol.CallUnknown] != 1 {
 		t.Errorf("the call log is %v", o.Calls)
 	}
-	if children := childPIDs(t); len(children) > 0 {
-		t.Errorf("children %v are left", children)
+	if left := processes(t); len(left) > 0 {
+		t.Errorf("processes %v are left", left)
 	}
 }
 

@@ -13,18 +13,18 @@ import (
 	"github.com/paddock/paddock/worker"
 )
 
-// A child that needed a thread later would crash its job under a limit on processes, where it is too late to hand the job back.
-func TestAChildHasItsThreadsBeforeItsJob(t *testing.T) {
+// A helper that needed a thread later would crash its job under a limit on processes, where it is too late to hand the job back.
+func TestAHelperHasItsThreadsBeforeItsJob(t *testing.T) {
 	r := newRig(t, worker.Config{Spares: worker.None, ChildPath: testbin.Path(t)})
+	helper := only(t, helperPIDs)
 	threads := func(context.Context, json.RawMessage) (any, error) {
-		testkit.Until(t, "one child", func() bool { return len(childPIDs(t)) == 1 })
-		tasks, err := os.ReadDir(fmt.Sprintf("/proc/%d/task", childPIDs(t)[0]))
+		tasks, err := os.ReadDir(fmt.Sprintf("/proc/%d/task", helper))
 		return len(tasks), err
 	}
 	request := client.Request{Providers: handlers(map[string]client.Handler{"threads": threads}), Code: `
 		const before = await t.threads();
-		for (let i = 0; i < 20; i++) {
-			new URL("http://a.test/" + "é".repeat(1e5)); // garbage for Go's collector
+		for (let i = 0; i < 200; i++) {
+			new URL("http://a.test/" + "é".repeat(1e4)); // garbage for Go's collector, too little at once to have the helper replaced
 			await new Promise(resolve => setTimeout(resolve, 1));
 		}
 		return await t.threads() - before`}
@@ -35,4 +35,12 @@ func TestAChildHasItsThreadsBeforeItsJob(t *testing.T) {
 		}
 	}
 	r.run(request).wantValue(t, "0")
+}
+
+func TestAChildHasOneThread(t *testing.T) {
+	r := newRig(t, worker.Config{Spares: worker.None})
+	r.occupy(client.Request{Code: `for (let i = 0; i < 1e6; i++) globalThis.x = [i]; await t.wait()`})
+	if tasks := testkit.Must(os.ReadDir(fmt.Sprintf("/proc/%d/task", only(t, childPIDs))))(t); len(tasks) != 1 {
+		t.Errorf("it has %d", len(tasks))
+	}
 }

@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/paddock/paddock/internal/testkit"
 	"github.com/paddock/paddock/worker/internal/engine"
 	"github.com/paddock/paddock/worker/internal/sandbox"
 )
@@ -41,7 +42,6 @@ var crashes = map[string]struct {
 	"abort sent by kill":            {mayKill: true, run: func(iso *engine.Isolate) { failMalloc(iso); killThisThread(unix.SIGABRT) }, status: goCrashStatus, prints: "SIGABRT"},
 	"trap at the limit":             {run: func(*engine.Isolate) { fillMemory(); raise(unix.SIGTRAP) }, status: sandbox.ExitOutOfMemory},
 	"trap after a failed malloc":    {run: func(iso *engine.Isolate) { failMalloc(iso); raise(unix.SIGTRAP) }, status: goCrashStatus, prints: "SIGTRAP"},
-	"abort in the next isolate":     {run: func(iso *engine.Isolate) { failMalloc(iso); engine.New(); raise(unix.SIGABRT) }, status: goCrashStatus, prints: "SIGABRT"},
 	"null pointer":                  {run: func(*engine.Isolate) { followNull() }, status: goCrashStatus, prints: "panic: runtime error"},
 	"null pointer at the limit":     {run: func(*engine.Isolate) { fillMemory(); followNull() }, status: sandbox.ExitOutOfMemory},
 	"null pointer from a malloc":    {run: func(iso *engine.Isolate) { failMalloc(iso); followNull() }, status: sandbox.ExitOutOfMemory},
@@ -56,7 +56,7 @@ func crash(name string) {
 	runtime.KeepAlive(make([]byte, 16<<20))
 	runtime.GC()
 	debug.SetGCPercent(-1)
-	engine.Configure(16 << 20)
+	engine.Configure(16<<20, 16<<20)
 	engine.ExitWhenOutOfMemory(sandbox.ExitOutOfMemory)
 	iso := engine.New()
 	if crashes[name].fewThreads {
@@ -96,7 +96,7 @@ func startThreads() {
 			select {}
 		}()
 	}
-	time.Sleep(patience)
+	time.Sleep(testkit.Patience)
 }
 
 func raise(signal unix.Signal) { must(0, unix.Tgkill(os.Getpid(), unix.Gettid(), signal)) }

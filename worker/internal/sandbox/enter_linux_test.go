@@ -22,6 +22,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/paddock/paddock/worker/internal/pipe"
 )
 
 const (
@@ -38,6 +40,7 @@ func TestMain(m *testing.M) {
 	map[string]func([]string){
 		"attempt": tryAttempt, "i386": callAsI386, "x32": callAsX32, "echo": echo, "data": mapAroundTheLimit,
 		"descriptors": listDescriptors, "lacking": enterOnLackingKernel, "node": startChildAndWait, "time": timeEnter,
+		"forked": tryAsForked,
 	}[os.Args[2]](os.Args[3:])
 	// os.Exit would write coverage files and wait for the race detector.
 	unix.Exit(0)
@@ -180,13 +183,13 @@ func TestDataLimitHoldsAndProcessIsNotDumpable(t *testing.T) {
 }
 
 func listDescriptors([]string) {
-	const inherited = 3
+	const inherited = pipe.HelperFD + 1
 	opened, err := unix.Open(os.DevNull, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	must(err)
 	socket, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	must(err)
 	list := func() {
-		for _, fd := range []int{0, 1, 2, inherited, opened, socket} {
+		for _, fd := range []int{0, 1, 2, pipe.HelperFD, inherited, opened, socket} {
 			fmt.Print(unix.Fstat(fd, &unix.Stat_t{}) == nil, " ")
 		}
 	}
@@ -200,9 +203,10 @@ func TestOnlyThePipesStayOpen(t *testing.T) {
 	fd, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
 	must(err)
 	cmd := helper(t, "descriptors")
-	cmd.ExtraFiles = []*os.File{os.NewFile(uintptr(fd), "eventfd")}
-	defer cmd.ExtraFiles[0].Close()
-	if got, want := output(t, cmd), "true true true true true true "+"true true true false false false"; got != want {
+	event := os.NewFile(uintptr(fd), "eventfd")
+	defer event.Close()
+	cmd.ExtraFiles = []*os.File{event, event} // The first is in the place of the socket to a helper.
+	if got, want := output(t, cmd), "true true true true true true true "+"true true true true false false false"; got != want {
 		t.Errorf("open before and after: got %q, want %q", got, want)
 	}
 }
@@ -221,7 +225,7 @@ func enterOnLackingKernel(args []string) {
 		missingSeccomp: {load(callOffset), ifEqual(unix.SYS_SECCOMP, 0, 1), fail(unix.ENOSYS), allow},
 		// Setting a limit reports success and does nothing.
 		missingDataLimit: {load(callOffset), ifEqual(unix.SYS_PRLIMIT64, 0, 3), load(argsOffset + 2*8), ifEqual(0, 1, 0), fail(0), allow},
-	}[args[0]]))
+	}[args[0]], true))
 	report, err := Enter(Options{Seccomp: true, DataHeadroom: headroom})
 	must(json.NewEncoder(os.Stdout).Encode(outcome{report, fmt.Sprint(err)}))
 }

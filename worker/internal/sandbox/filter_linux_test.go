@@ -14,7 +14,11 @@ import (
 // The compiled filter, run by an independent interpreter, must agree with the
 // table for every call number, and for each allowed argument with any one bit changed.
 func TestFilterMatchesItsTable(t *testing.T) {
-	rules := allowList(1234)
+	t.Run("Go", func(t *testing.T) { checkFilter(t, allowList(Go, 1234)) })
+	t.Run("Template", func(t *testing.T) { checkFilter(t, allowList(Template, 1234)) })
+}
+
+func checkFilter(t *testing.T, rules []rule) {
 	var program []bpf.Instruction
 	for _, f := range compile(slices.Clone(rules)) {
 		program = append(program, bpf.RawInstruction{Op: f.Code, Jt: f.Jt, Jf: f.Jf, K: f.K}.Disassemble())

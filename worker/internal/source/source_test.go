@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paddock/paddock/internal/testkit"
 	"github.com/paddock/paddock/worker/internal/engine"
 	"github.com/paddock/paddock/worker/internal/source"
 )
@@ -19,10 +20,14 @@ type (
 )
 
 // driver stands in for the runtime: one tool, and a report of how the program ended.
-const driver = `(program, report, called) => {
-	globalThis.t = {echo: async value => (called(), value)};
+const driver = `{
+	const program = globalThis.entry, report = globalThis.driverReport = {calls: 0};
+	delete globalThis.entry;
+	globalThis.t = {echo: async value => (report.calls++, value)};
 	const show = value => typeof value === "function" ? "function" : JSON.stringify(value) ?? "undefined";
-	program().then(value => report(show(value)), e => report(e.name, e.message, e.stack));
+	program().then(
+		value => { report.value = show(value) },
+		e => { report.name = e.name; report.message = e.message; report.stack = e.stack });
 }`
 
 var frame = regexp.MustCompile(`program\.js:(\d+):(\d+)`)
@@ -39,7 +44,7 @@ func newSession() *session { return &session{Isolate: engine.New()} }
 
 func (s *session) compile(text string) *source.Error {
 	s.compiles++
-	script, err := s.Compile(text, "program.js", nil)
+	script, err := s.Compile(text, "program.js")
 	if e := (*engine.Exception)(nil); errors.As(err, &e) {
 		return &source.Error{Name: e.Name, Message: e.Message, Position: at{Line: e.Line, Column: e.Column}}
 	} else if err != nil {
@@ -79,26 +84,25 @@ func run(t *testing.T, in input) outcome {
 	}
 	check(err)
 
-	var got outcome
-	called := s.Func(func([]any) (any, error) { got.calls++; return nil, nil })
-	report := s.Func(func(args []any) (any, error) {
-		if len(args) == 1 {
-			got.value = fmt.Sprint(args[0])
-		} else {
-			got.err = source.Error{Name: fmt.Sprint(args[0]), Message: fmt.Sprint(args[1]), Position: locate(program, fmt.Sprint(args[2]))}
-		}
-		return nil, nil
-	})
 	entry, err := s.script.Run()
 	check(err)
-	script, err := s.Compile(driver, "driver.js", nil)
+	check(s.SetGlobal("entry", entry))
+	s.eval(t, driver)
+	reported := func(field string) string { return s.eval(t, "driverReport."+field+` ?? ""`) }
+	got := outcome{value: reported("value")}
+	got.calls, err = strconv.Atoi(reported("calls"))
 	check(err)
-	value, err := script.Run()
-	check(err)
-	drive, err := value.Function()
-	check(err)
-	check(drive.Call(entry, report, called))
+	if got.value == "" {
+		got.err = source.Error{Name: reported("name"), Message: reported("message"), Position: locate(program, reported("stack"))}
+	}
 	return got
+}
+
+// eval returns the value of a script as text.
+func (s *session) eval(t *testing.T, text string) string {
+	t.Helper()
+	script := testkit.Must(s.Compile(text, "driver.js"))(t)
+	return testkit.Must(script.Run())(t).String()
 }
 
 // locate returns the first frame of a stack that lies in the caller's text.
@@ -179,12 +183,9 @@ func FuzzPrepare(f *testing.F) {
 			t.Fatalf("the script holds a NUL: %q", s.text)
 		}
 		// Evaluating the script runs none of the program.
-		value, err := s.script.Run()
-		if err == nil {
-			_, err = value.Function()
-		}
-		if err != nil {
-			t.Fatalf("the script is no function: %v", err)
+		testkit.Must(0, s.SetGlobal("entry", testkit.Must(s.script.Run())(t)))(t)
+		if kind := s.eval(t, "typeof entry"); kind != "function" {
+			t.Fatalf("the script gives a value of type %s", kind)
 		}
 		for line := range strings.Count(s.text, "\n") + 2 {
 			position, ok := program.Locate(line, 20)
