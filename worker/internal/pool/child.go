@@ -195,9 +195,7 @@ func (c *Child) Thaw() { c.process.signal(syscall.SIGCONT) }
 // Kill kills the process, and any helper that it has. What it had written is still delivered, followed by the close of Frames.
 func (c *Child) Kill() {
 	c.process.kill()
-	if h, _ := c.helpers.of(c); h != nil {
-		h.process.kill()
-	}
+	c.helpers.killHelperOf(c)
 }
 
 // Discard kills the process and drops whatever it had written. It may be called twice.

@@ -53,6 +53,8 @@ type helper struct {
 	child     *Child
 	cpuBefore time.Duration
 	leases    int
+	// killed keeps it from another lease, since it may have ended its last just before the signal.
+	killed bool
 }
 
 // helperUse is one child's use of helpers.
@@ -74,6 +76,12 @@ func newHelpers(l *launcher, changed chan<- struct{}) *helpers {
 }
 
 func (h *helper) growth() int64 { return max(privateResident(h.process.pid)-h.resident, 0) }
+
+// kill needs the lock of helpers.
+func (h *helper) kill() {
+	h.killed = true
+	h.process.kill()
+}
 
 func (hs *helpers) startFirst() error {
 	hs.mu.Lock()
@@ -210,7 +218,7 @@ func (hs *helpers) endLease(h *helper) {
 	if c.use.wanted {
 		hs.waiting = append(hs.waiting, c)
 	}
-	if used > growthCPU && h.growth() > maxHelperGrowth {
+	if h.killed || used > growthCPU && h.growth() > maxHelperGrowth {
 		hs.retire(h)
 		hs.match()
 		return
@@ -227,7 +235,7 @@ func (hs *helpers) free(h *helper) {
 // retire needs the lock.
 func (hs *helpers) retire(h *helper) {
 	hs.removeIdle(h)
-	h.process.kill()
+	h.kill()
 }
 
 func (hs *helpers) removeIdle(h *helper) {
@@ -325,9 +333,18 @@ func (hs *helpers) reclaim(c *Child) {
 		hs.mu.Lock()
 		defer hs.mu.Unlock()
 		if h.child == c && h.leases == lease {
-			h.process.kill()
+			h.kill()
 		}
 	})
+}
+
+// killHelperOf kills any helper that a child has.
+func (hs *helpers) killHelperOf(c *Child) {
+	hs.mu.Lock()
+	defer hs.mu.Unlock()
+	if h := c.use.helper; h != nil {
+		h.kill()
+	}
 }
 
 // abandon reclaims from a child that has died, and returns the death of any helper that it lost.
