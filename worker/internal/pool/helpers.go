@@ -1,9 +1,11 @@
 package pool
 
 import (
+	"errors"
 	"runtime"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/paddock/paddock/worker/internal/pipe"
@@ -121,8 +123,9 @@ func (hs *helpers) start() error {
 func (hs *helpers) watch(h *helper) {
 	expire := time.AfterFunc(helperIdleLife, func() { hs.expire(h) })
 	defer expire.Stop()
+	var err error
 	for {
-		if _, err := h.process.reader.ReadByte(); err != nil {
+		if _, err = h.process.reader.ReadByte(); err != nil {
 			break
 		}
 		expire.Reset(helperIdleLife)
@@ -136,7 +139,14 @@ func (hs *helpers) watch(h *helper) {
 	hs.removeIdle(h)
 	if c := h.child; c != nil {
 		c.use.helper = nil
-		c.lose(death)
+		// A reset means that it died with the lease unread, so another helper can take the child's request.
+		if errors.Is(err, syscall.ECONNRESET) && !h.killed {
+			c.use.wanted = true
+			hs.waiting = slices.Insert(hs.waiting, 0, c)
+			hs.match()
+		} else {
+			c.lose(death)
+		}
 	}
 	if hs.failure != nil {
 		notify(hs.changed)
