@@ -63,6 +63,7 @@ func (l *launcher) launch(role pipe.Role) (_ *process, _ pipe.Ready, keep func()
 	ready, err := p.greeting()
 	if err != nil {
 		keep()
+		reapGroup(p.pid)
 		return nil, ready, nil, err
 	}
 	if ready.PID != 0 {

@@ -153,6 +153,16 @@ func (p *process) closeSockets() {
 	_ = unix.Close(p.helperFD)
 }
 
+// reapGroup collects the template of a process that died before it could name it. That template
+// is in the process's group, and exits by itself now that its socket is closed.
+func reapGroup(leader int) {
+	for {
+		if _, err := unix.Wait4(-leader, nil, 0, nil); !errors.Is(err, unix.EINTR) {
+			return
+		}
+	}
+}
+
 func killAndWait(pid int) (status unix.WaitStatus, err error) {
 	_ = unix.Kill(pid, syscall.SIGKILL)
 	for {
