@@ -93,7 +93,7 @@ func (t *template) close() {
 	switch {
 	case t.pids != nil:
 		t.process.kill()
-		for range t.pids { //nolint:revive // It waits for the channel to close.
+		for range t.pids { // It waits for the channel to close.
 		}
 	case t.left > 0:
 		t.process.reap()
