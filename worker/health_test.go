@@ -66,7 +66,7 @@ func TestAJobThatIsHandedBackIsLoggedWithItsCause(t *testing.T) {
 	close(g.open)
 	(<-running).wantValue(t, `"opened"`)
 	w.awaitPacket("the job to come back", hasNotice(protocol.NoticeFull))
-	cause := regexp.MustCompile(`handed back.*no such file`)
+	cause := regexp.MustCompile(`handed a job back.*no such file`)
 	testkit.Until(t, "the cause to be logged", func() bool { return cause.Match(testkit.Must(os.ReadFile(logged))(t)) })
 }
 
