@@ -28,8 +28,6 @@ type template struct {
 	left int
 	// pids has the answer to each request, and is closed once the template has been reaped.
 	pids chan int32
-	// forget stops the pool's closing from killing the process.
-	forget func() bool
 }
 
 func startTemplate(l *launcher, forks int) (*template, error) {
@@ -37,7 +35,9 @@ func startTemplate(l *launcher, forks int) (*template, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &template{process: p, ready: ready, started: time.Now(), resident: privateResident(p.pid), left: 1, forget: forget}
+	// From here its owner ends it. Killed in the middle of a fork, it would leave a child that nobody knows to reap.
+	forget()
+	t := &template{process: p, ready: ready, started: time.Now(), resident: privateResident(p.pid), left: 1}
 	if ready.PID != 0 {
 		t.left, t.pids = forks, make(chan int32, 1)
 		go t.readAnswers()
@@ -89,7 +89,6 @@ func (t *template) fork() (*process, error) {
 
 // close ends the template, and waits for that. Its children live on.
 func (t *template) close() {
-	t.forget()
 	switch {
 	case t.pids != nil:
 		t.process.kill()
