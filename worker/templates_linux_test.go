@@ -96,6 +96,16 @@ func TestShutdownLeavesNoProcessOfAnyRole(t *testing.T) {
 	}
 }
 
+func TestShutdownWhileSparesAreForkedLeavesNoZombie(t *testing.T) {
+	for range 10 {
+		r := newRig(t, worker.Config{Spares: 16, Slots: 16})
+		testkit.Must(0, r.node.Shutdown(t.Context()))(t)
+		if left := processes(t); len(left) > 0 {
+			t.Fatalf("processes %v are left", left)
+		}
+	}
+}
+
 func TestATemplateThatIsNeverAnnouncedIsReaped(t *testing.T) {
 	// The process forks its template, and then cannot write its greeting.
 	mute := fmt.Sprintf(`[ "$1" = %s ] || exec >&0 </dev/null; exec '%s' "$@"`, helperFlag, testkit.Must(os.Executable())(t))
