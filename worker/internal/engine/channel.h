@@ -88,6 +88,9 @@ struct Channel {
   // Fill reads until n bytes are buffered.
   void Fill(size_t n) {
     while (in.size() < n) {
+      // Unlike a read, a poll is not woken each time that the peer takes what was written.
+      pollfd input = {fd, POLLIN, 0};
+      poll(&input, 1, -1);
       size_t wanted = std::max<size_t>(n - in.size(), 16 << 10);
       ssize_t got = read(fd, in.Reserve(wanted), wanted);
       if (got == 0 || (got < 0 && errno != EINTR)) _exit(0);

@@ -417,7 +417,7 @@ void paddock_serve() {
   sigaction(SIGUSR1, &action, nullptr);
 
   // A child with time to spare takes the page faults of a typical run before its job comes.
-  if (!node.Wait(0)) paddock_rehearse();
+  if (!node.Wait(5)) paddock_rehearse();
   node.out.Consume(node.out.size());
   mode = kServing;
   errno = 0;
