@@ -416,7 +416,7 @@ void paddock_serve() {
   sigfillset(&action.sa_mask);
   sigaction(SIGUSR1, &action, nullptr);
 
-  // A child with time to spare takes the page faults of a typical run before its job comes.
+  // A child with time to spare takes the page faults of a typical run before its job comes. On a busy node, that would only add work.
   if (!node.Wait(5)) paddock_rehearse();
   node.out.Consume(node.out.size());
   mode = kServing;

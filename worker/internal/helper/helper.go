@@ -1,7 +1,7 @@
 // Package helper is Go's part of the guest's runtime: preparing source, describing
 // faults, URLs, encodings and crypto. A child has no Go, so it asks a helper process.
 //
-// A helper serves one child at a time, for a lease, and keeps nothing of it. No program runs here.
+// A helper serves one child at a time, for a lease, and refers to nothing of it afterwards. No program runs here.
 package helper
 
 import (
