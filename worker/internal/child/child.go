@@ -23,7 +23,6 @@ func init() {
 	}
 	// Not on the main thread, whose stack V8 can locate only by parsing /proc/self/maps, again and again.
 	go func() {
-		runtime.LockOSThread()
 		if err := serve(pipe.Role(strings.TrimPrefix(os.Args[1], pipe.RoleFlag))); err != nil && !errors.Is(err, io.EOF) {
 			fmt.Fprintf(os.Stderr, "%q\n", err)
 			os.Exit(1)
@@ -34,8 +33,8 @@ func init() {
 }
 
 func serve(role pipe.Role) error {
-	// Few, since every thread's stack counts against the memory limit.
-	runtime.GOMAXPROCS(2)
+	// Every thread's stack counts against the memory limit, and esbuild's goroutines are quicker on one.
+	runtime.GOMAXPROCS(1)
 	settings, err := pipe.ParseArgv(os.Args)
 	switch {
 	case err != nil:
@@ -43,6 +42,7 @@ func serve(role pipe.Role) error {
 	case role == pipe.RoleHelper:
 		return serveHelper(settings)
 	}
+	runtime.LockOSThread()
 	return serveTemplate(settings)
 }
 

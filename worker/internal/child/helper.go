@@ -12,7 +12,7 @@ import (
 	"github.com/paddock/paddock/worker/internal/sandbox"
 )
 
-// spareThreads serve the two processors, the poller, and a hand-over between them.
+// spareThreads serve the processor, the poller, and hand-overs between them.
 const spareThreads = 4
 
 // serveHelper serves one lease after another. The node starts each by sending

@@ -14,12 +14,16 @@ let knownInLease = -1;
 
 exports.outbound = "disabled";
 
-/** @param {Uint8Array} bytes */
-function prepareWithV8(bytes) {
+/**
+ * @param {Uint8Array} bytes
+ * @param {string | undefined} refused a script that V8 has refused already
+ * @param {unknown} refusal
+ */
+function prepareWithV8(bytes, refused, refusal) {
   let entry;
   let reply = request(["prepare", bytes, true]);
   while (reply[1] === "compile") {
-    entry = compile(reply[2]);
+    entry = reply[2] === refused ? refusal : compile(reply[2]);
     reply = request(isArray(entry) ? [entry[0].name, entry[0].message, entry[1], entry[2]] : [""]);
   }
   return { reply, entry };
@@ -33,7 +37,7 @@ exports.load = (bytes) => {
   expectHelper(); // the node sends one with every program
   let reply = request(["prepare", bytes, false]);
   let entry = reply[1] === undefined ? undefined : compile(reply[1]);
-  if (typeof entry !== "function") ({ reply, entry } = prepareWithV8(bytes));
+  if (typeof entry !== "function") ({ reply, entry } = prepareWithV8(bytes, reply[1], entry));
   if (reply[1] === undefined) return void fail("PROGRAM_ERROR", reply[3], reply[2], reply[4], reply[5], reply[6]);
   release();
   encoded = bytes;
