@@ -11,7 +11,7 @@ import (
 	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/internal/testkit"
 	"github.com/paddock/paddock/protocol"
-	_ "github.com/paddock/paddock/worker/internal/child"
+	_ "github.com/paddock/paddock/worker/internal/child" // It lets a test binary be a template or a helper.
 	"github.com/paddock/paddock/worker/internal/execution"
 	"github.com/paddock/paddock/worker/internal/pipe"
 	"github.com/paddock/paddock/worker/internal/pool"
