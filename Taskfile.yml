@@ -76,7 +76,7 @@ tasks:
       - "{{.LOAD}} scale {{.CLI_ARGS}}"
 
   load:faults:
-    desc: Kill children, nodes and brokers under load, and account for every request
+    desc: Kill children, templates, helpers, nodes and brokers under load, and account for every request
     cmds:
       - "{{.LOAD}} faults {{.CLI_ARGS}}"
 

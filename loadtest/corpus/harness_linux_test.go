@@ -252,7 +252,8 @@ func idleSizes(t testing.TB) sizes {
 		defer r.Close()
 		child := only(t, childRole)
 		testkit.Until(t, "the spare child to wait", func() bool { return proc.State(child) == "S" })
-		idle.sizes = sizes{child: status(child, "VmRSS") << 10, helper: status(only(t, helperRole), "VmRSS") << 10}
+		idle.child, _ = resident(child)
+		idle.helper, _ = resident(only(t, helperRole))
 	})
 	if idle.child == 0 || idle.helper == 0 {
 		requireChildList(t)

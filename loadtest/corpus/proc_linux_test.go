@@ -62,11 +62,21 @@ func requireChildList(t testing.TB) {
 }
 
 // status returns a number from a process's status page, or 0 if either is gone.
-func status(pid int, field string) (n int64) {
+func status(pid int, field string) int64 { return statusPage(pid)(field) }
+
+func statusPage(pid int) func(field string) int64 {
 	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	_, rest, _ := strings.Cut(string(text), "\n"+field+":")
-	_, _ = fmt.Sscan(rest, &n)
-	return n
+	return func(field string) (n int64) {
+		_, rest, _ := strings.Cut(string(text), "\n"+field+":")
+		_, _ = fmt.Sscan(rest, &n)
+		return n
+	}
+}
+
+// resident returns a process's resident size and its high-water mark, less the binary's pages, which all processes share.
+func resident(pid int) (now, peak int64) {
+	page := statusPage(pid)
+	return (page("VmRSS") - page("RssFile")) << 10, (page("VmHWM") - page("RssFile")) << 10
 }
 
 // dataLimit returns a process's soft and hard limits on data, or 0 for none.
@@ -98,8 +108,8 @@ func watchGrowth(idle sizes) (stop func() (bytes int64)) {
 			default:
 				continue
 			}
-			*growth = max(*growth, status(pid, "VmRSS")<<10-base)
-			peak = max(peak, status(pid, "VmHWM")<<10-base)
+			size, most := resident(pid)
+			*growth, peak = max(*growth, size-base), max(peak, most-base)
 		}
 		peak = max(peak, now.child+now.helper)
 	}

@@ -96,8 +96,11 @@ func ChildrenCPU(parent int) (seconds float64) {
 // Resident is a process's resident size, in MiB.
 func Resident(pid int) float64 { return float64(status(pid).VmRSS) / MiB }
 
-// PeakResident is the most that [Resident] has been.
-func PeakResident(pid int) float64 { return float64(status(pid).VmHWM) / MiB }
+// PeakResident is the most that [Resident] has been, less the binary's pages.
+func PeakResident(pid int) float64 {
+	s := status(pid)
+	return float64(s.VmHWM-s.RssFile) / MiB
+}
 
 // Proportional sums processes' proportional set sizes, in MiB. A confined child
 // shows its own only to root; exact is false if a resident size had to stand in.
