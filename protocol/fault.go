@@ -41,6 +41,28 @@ const (
 	WorkerLost Code = "WORKER_LOST"
 )
 
+// The fault codes of durable runs. None of them changes or loses what a journal holds.
+const (
+	// Paused means that the run waits for a decision. Resuming it afterwards goes on from there.
+	Paused Code = "PAUSED"
+	// ReplayDiverged means that the program did not make the calls that its journal has. Nothing new ran.
+	ReplayDiverged Code = "REPLAY_DIVERGED"
+	// StoreFailed means that a journal could not be read or written. No write ran unrecorded.
+	StoreFailed Code = "STORE_FAILED"
+	// JournalCorrupt means that a journal has been damaged. Nothing ran.
+	JournalCorrupt Code = "JOURNAL_CORRUPT"
+	// JournalTooNew means that a later release wrote the journal, in a format that this one does not know. Nothing ran.
+	JournalTooNew Code = "JOURNAL_TOO_NEW"
+	// JournalFull means that the journal has reached its size bound. The run can go on under a higher one.
+	JournalFull Code = "JOURNAL_FULL"
+	// RunNotFound means that the store has no run with this id.
+	RunNotFound Code = "RUN_NOT_FOUND"
+	// RunBusy means that another process has the run.
+	RunBusy Code = "RUN_BUSY"
+	// NotWaiting means that a call does not wait for the decision that was made. No call was decided.
+	NotWaiting Code = "NOT_WAITING"
+)
+
 func (c Code) Error() string { return string(c) }
 
 // Faultf returns a fault with this code and a formatted message.
@@ -111,10 +133,10 @@ func (f *Fault) Is(target error) bool {
 }
 
 // Retryable reports whether the same request may succeed if sent again. After
-// [WorkerCrashed] and [WorkerLost] that repeats any tool calls already made.
+// [WorkerCrashed] and [WorkerLost] that repeats any tool calls already made, unless the run is durable.
 func (f *Fault) Retryable() bool {
 	switch f.Code {
-	case NoWorkers, QueueOverflow, WorkerCrashed, WorkerLost:
+	case NoWorkers, QueueOverflow, WorkerCrashed, WorkerLost, StoreFailed, RunBusy:
 		return true
 	}
 	return false

@@ -41,7 +41,7 @@ type Kind string
 
 // From node to caller.
 const (
-	// KindStarted is the first message: MaxMessage, and Trace if the node traces.
+	// KindStarted is the first message: MaxMessage, Trace if the node traces, and MaxInFlight in a durable run.
 	KindStarted Kind = "started"
 	// KindCall is a tool call: ID, Provider, Tool, and the input in Value if there is one.
 	KindCall Kind = "call"
@@ -57,6 +57,8 @@ const (
 	KindPending Kind = "pending"
 	// KindLog is console output: Level and Text.
 	KindLog Kind = "log"
+	// KindIdle says, with Idle, that a durable run's program can do nothing until its next answer.
+	KindIdle Kind = "idle"
 	// KindResult is the last message: Value with any ExecutionID and Handles, or
 	// Fault with the ID of the call whose error the program did not catch, if any.
 	KindResult Kind = "result"
@@ -65,8 +67,9 @@ const (
 // From caller to node.
 const (
 	// KindAnswer settles the call or fetch ID: Error, or Value with Binary or HTTP.
+	// In a durable run it has a Clock, and one without an ID only moves the program's clocks.
 	KindAnswer Kind = "answer"
-	// KindCancel asks the node to stop the job and send its result.
+	// KindCancel asks the node to stop the job and send its result. A Fault of [Paused] says why.
 	KindCancel Kind = "cancel"
 )
 
@@ -119,10 +122,35 @@ type Message struct {
 	// Trace is the W3C traceparent of the node's span.
 	Trace string `msgpack:"trace,omitempty"`
 
+	// MaxInFlight is how many calls the caller is to perform at a time.
+	MaxInFlight int    `msgpack:"maxInFlight,omitempty"`
+	Clock       *Clock `msgpack:"clock,omitempty"`
+	Idle        *Idle  `msgpack:"idle,omitempty"`
+
 	Fault       *Fault `msgpack:"fault,omitempty"`
 	ExecutionID string `msgpack:"executionId,omitempty"`
 	// Handles maps JSON Pointers into Value to handle ids.
 	Handles map[string]int `msgpack:"handles,omitempty"`
+}
+
+// Clock moves a durable run's clocks before an answer. All fields are microseconds.
+type Clock struct {
+	// Time counts from 1970, and is what the program's clocks show next.
+	Time int64 `msgpack:"time"`
+	// Since the previous answer, the program was Busy and then Waited. Timers count
+	// both, except that one which the program set while it was busy counts only the wait.
+	Busy   int64 `msgpack:"busy,omitempty"`
+	Waited int64 `msgpack:"waited,omitempty"`
+}
+
+// Idle is the state of a durable run's program that waits.
+type Idle struct {
+	// Answers is how many the program has taken.
+	Answers int `msgpack:"answers,omitempty"`
+	// Sleep is the microseconds until its next timer is due, or zero if it has none.
+	Sleep int64 `msgpack:"sleep,omitempty"`
+	// Returned says that it has its result and open calls. An answer without an ID gives those up.
+	Returned bool `msgpack:"returned,omitempty"`
 }
 
 // HTTP is the head of one request (Method, URL) or response (Status, StatusText).

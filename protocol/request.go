@@ -11,6 +11,9 @@ const (
 	ActionStatus  Action = "status"
 	ActionJobs    Action = "jobs"
 	ActionCancel  Action = "cancel"
+	// ActionDurable is [ActionRun] for a request that has Durable set. It has a name of its own so that
+	// a node too old for durable runs refuses it. A node's hooks, logs and metrics see [ActionRun].
+	ActionDurable Action = "durable"
 )
 
 // Outbound is who performs a program's fetches.
@@ -36,8 +39,9 @@ type Request struct {
 	MaxMessage int    `msgpack:"maxMessage,omitempty"`
 	Limits     Limits `msgpack:"limits"`
 
-	// Program is set for [ActionRun].
+	// Program is set for [ActionRun], and Durable too for [ActionDurable].
 	Program *Program `msgpack:"program,omitempty"`
+	Durable *Durable `msgpack:"durable,omitempty"`
 
 	// ExecutionID is set for [ActionInvoke] and [ActionRelease]. It is a bearer secret.
 	ExecutionID string `msgpack:"executionId,omitempty"`
@@ -54,6 +58,14 @@ type Program struct {
 	Outbound  Outbound          `msgpack:"outbound,omitempty"`
 	// Retain turns functions in the result into handles.
 	Retain bool `msgpack:"retain,omitempty"`
+}
+
+// Durable is where a durable run's clocks and randomness start, on every attempt at it.
+type Durable struct {
+	// Seed is 32 secret bytes.
+	Seed []byte `msgpack:"seed"`
+	// Origin is when the program started, in microseconds since 1970.
+	Origin int64 `msgpack:"origin"`
 }
 
 // Provider tells the guest which global to define and which tools to list on

@@ -54,6 +54,9 @@ func (s Subjects) Execution(id string) string {
 	return s.root + "exec." + hex.EncodeToString(sum[:16])
 }
 
+// Journals is the stem of the subjects under which JetStream keeps durable runs, ending in a dot.
+func (s Subjects) Journals() string { return s.root + "runs." }
+
 // NewInbox returns a fresh stem for a client's reply subjects, ending in a dot.
 // NATS permissions can confine a caller to its own name.
 func (s Subjects) NewInbox(name string) (string, error) {

@@ -46,6 +46,8 @@ type attempt struct {
 	caller callerState
 	// started says that the caller has been told that the job runs here, and confirmed that it has agreed.
 	started, confirmed bool
+	// paused says that the caller has cancelled a durable run in order to go on later.
+	paused bool
 }
 
 func newAttempt(nc *nats.Conn, reply, subject string, bound, maxInFlight int) *attempt {
@@ -74,11 +76,17 @@ func (a *attempt) SendSoon(m message.Message) { a.link.SendSoon(m.Envelope(), ti
 
 func (a *attempt) callerGone() bool { return a.caller == callerLeft || a.caller == callerSilent }
 
-var errCancelled = protocol.Cancelled.Faultf("the caller cancelled the job")
+var (
+	errCancelled = protocol.Cancelled.Faultf("the caller cancelled the job")
+	errPaused    = protocol.Paused.Faultf("the run waits for a decision")
+)
 
 // fault is why the job must not go on, or nil.
 func (a *attempt) fault() *protocol.Fault {
-	if a.caller != callerWaiting {
+	switch {
+	case a.paused:
+		return errPaused
+	case a.caller != callerWaiting:
 		return errCancelled
 	}
 	return a.stopped.Load()
@@ -124,16 +132,16 @@ func (a *attempt) Receive(packet []byte, accept bool) (answers []message.Answer)
 		case message.Confirm:
 			a.confirmed = true
 		case message.Cancel:
-			a.caller = max(a.caller, callerCancelled)
+			a.caller, a.paused = max(a.caller, callerCancelled), m.Paused
 		}
 	}
 	return answers
 }
 
 // start tells the caller that its job runs here. With confirm, it also asks whether the caller has chosen this attempt.
-func (a *attempt) start(traceparent string, confirm bool) {
+func (a *attempt) start(started message.Started, confirm bool) {
 	a.started = true
-	a.SendSoon(message.Started{MaxMessage: a.bound, Trace: traceparent})
+	a.SendSoon(started)
 	if confirm {
 		a.Send(message.Confirm{})
 	}

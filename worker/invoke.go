@@ -40,7 +40,7 @@ func (n *Node) serveInvoke(ctx context.Context, a *attempt, r *request, j *job) 
 	n.telemetry.waited(time.Since(r.arrived))
 
 	// A request that its caller has given up on must not change the execution's state.
-	n.start(ctx, a, true)
+	n.start(ctx, a, r, true)
 	if fault := a.awaitConfirmation(e.Lifetime()); fault != nil {
 		return refuse(fault)
 	}

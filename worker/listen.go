@@ -63,6 +63,9 @@ func (n *Node) onRequest(m *nats.Msg, target *retained) {
 		notify(n.nc, m.Reply, "", refusal(protocol.InvalidRequest.Faultf("%v", err)))
 		return
 	}
+	if r.Action == protocol.ActionDurable {
+		r.Action, r.Durable = protocol.ActionRun, cmp.Or(r.Durable, new(protocol.Durable))
+	}
 	bound := protocol.MessageBound(n.cfg.MaxMessage, n.nc.MaxPayload())
 	bound = min(bound, max(cmp.Or(r.MaxMessage, bound), 1<<10))
 	a := newAttempt(n.nc, m.Reply, n.subjects.Attempts(n.id)+rand.Text(), bound, n.cfg.MaxInFlight)

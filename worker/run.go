@@ -28,6 +28,8 @@ func (n *Node) checkRun(r *request, bound int) (protocol.Limits, *protocol.Fault
 		return protocol.Limits{}, protocol.InvalidRequest.Faultf("the request has no program")
 	case r.size > bound:
 		return protocol.Limits{}, protocol.TooLarge("the request", r.size, bound)
+	case r.Durable != nil && (r.Program.Retain || r.Program.Outbound == protocol.OutboundNative || len(r.Durable.Seed) != 32):
+		return protocol.Limits{}, protocol.InvalidRequest.Faultf("a durable run needs a seed of 32 bytes, and cannot retain handles or fetch natively")
 	case r.Program.Outbound == protocol.OutboundNative && n.cfg.Egress.Off:
 		return protocol.Limits{}, protocol.InvalidRequest.Faultf("native outbound access is disabled on this node (--egress=off); use the caller mode")
 	}
@@ -64,8 +66,8 @@ func (n *Node) serveRun(ctx context.Context, a *attempt, r *request, j *job) res
 
 	program := r.Program
 	r.Program = nil // the attempt outlives its need of the code
-	n.start(ctx, a, program.Retain || program.Outbound == protocol.OutboundNative)
-	outcome := n.runStep(ctx, j, e, execution.Step{RunID: r.RunID, Caller: a, Limits: limits, Program: program})
+	n.start(ctx, a, r, program.Retain || program.Outbound == protocol.OutboundNative)
+	outcome := n.runStep(ctx, j, e, execution.Step{RunID: r.RunID, Caller: a, Limits: limits, Program: program, Durable: r.Durable})
 	if len(outcome.Handles) > 0 {
 		// The caller must be bound to this attempt, or nobody would ever learn the id.
 		if fault = a.awaitConfirmation(ctx); fault == nil {
@@ -113,9 +115,13 @@ func (n *Node) newExecution(a *attempt) (*execution.Execution, response) {
 	return nil, refuse(fault)
 }
 
-func (n *Node) start(ctx context.Context, a *attempt, confirm bool) {
+func (n *Node) start(ctx context.Context, a *attempt, r *request, confirm bool) {
 	n.attempts.hold(a, 0)
-	a.start(traceparent(ctx), confirm)
+	started := message.Started{MaxMessage: a.bound, Trace: traceparent(ctx)}
+	if r.Durable != nil {
+		started.MaxInFlight = n.cfg.MaxInFlight
+	}
+	a.start(started, confirm)
 }
 
 func (n *Node) runStep(ctx context.Context, j *job, e *execution.Execution, step execution.Step) execution.Outcome {

@@ -11,11 +11,13 @@ import (
 func Open(m *protocol.Message) Message {
 	switch m.Kind {
 	case protocol.KindStarted:
-		return Started{MaxMessage: m.MaxMessage, Trace: m.Trace}
+		return Started{MaxMessage: m.MaxMessage, Trace: m.Trace, MaxInFlight: m.MaxInFlight}
 	case protocol.KindConfirm:
 		return Confirm{}
 	case protocol.KindCancel:
-		return Cancel{}
+		return Cancel{Paused: m.Fault != nil && m.Fault.Code == protocol.Paused}
+	case protocol.KindIdle:
+		return Idle(*cmp.Or(m.Idle, new(protocol.Idle)))
 	case protocol.KindCall:
 		return Call{ID: m.ID, Provider: m.Provider, Tool: m.Tool, Value: m.Value}
 	case protocol.KindFetch:
@@ -24,7 +26,7 @@ func Open(m *protocol.Message) Message {
 	case protocol.KindAbort:
 		return Abort{ID: m.ID}
 	case protocol.KindAnswer:
-		return Answer{ID: m.ID, Value: m.Value, Binary: m.Binary, HTTP: m.HTTP, Error: m.Error}
+		return Answer{ID: m.ID, Value: m.Value, Binary: m.Binary, HTTP: m.HTTP, Error: m.Error, Clock: m.Clock}
 	case protocol.KindRecord:
 		return openRecord(m)
 	case protocol.KindPending:
@@ -53,14 +55,25 @@ func openRecord(m *protocol.Message) Record {
 
 // Envelope implements [Message].
 func (s Started) Envelope() protocol.Message {
-	return protocol.Message{Kind: protocol.KindStarted, MaxMessage: s.MaxMessage, Trace: s.Trace}
+	return protocol.Message{Kind: protocol.KindStarted, MaxMessage: s.MaxMessage, Trace: s.Trace, MaxInFlight: s.MaxInFlight}
 }
 
 // Envelope implements [Message].
 func (Confirm) Envelope() protocol.Message { return protocol.Message{Kind: protocol.KindConfirm} }
 
 // Envelope implements [Message].
-func (Cancel) Envelope() protocol.Message { return protocol.Message{Kind: protocol.KindCancel} }
+func (c Cancel) Envelope() protocol.Message {
+	m := protocol.Message{Kind: protocol.KindCancel}
+	if c.Paused {
+		m.Fault = &protocol.Fault{Code: protocol.Paused}
+	}
+	return m
+}
+
+// Envelope implements [Message].
+func (i Idle) Envelope() protocol.Message {
+	return protocol.Message{Kind: protocol.KindIdle, Idle: new(protocol.Idle(i))}
+}
 
 // Envelope implements [Message].
 func (c Call) Envelope() protocol.Message {
@@ -77,7 +90,7 @@ func (a Abort) Envelope() protocol.Message {
 
 // Envelope implements [Message].
 func (a Answer) Envelope() protocol.Message {
-	return protocol.Message{Kind: protocol.KindAnswer, ID: a.ID, Value: a.Value, Binary: a.Binary, HTTP: a.HTTP, Error: a.Error}
+	return protocol.Message{Kind: protocol.KindAnswer, ID: a.ID, Value: a.Value, Binary: a.Binary, HTTP: a.HTTP, Error: a.Error, Clock: a.Clock}
 }
 
 // Envelope implements [Message].

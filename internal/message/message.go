@@ -21,13 +21,21 @@ type Started struct {
 	MaxMessage int
 	// Trace is the W3C traceparent of the node's span.
 	Trace string
+	// MaxInFlight is set in a durable run, where the caller makes calls wait their turn.
+	MaxInFlight int
 }
 
 // Confirm asks whether the caller is bound to this attempt. From the caller, it says yes.
 type Confirm struct{}
 
 // Cancel asks the node to stop the job and send its result.
-type Cancel struct{}
+type Cancel struct {
+	// Paused says that a durable run is to go on later.
+	Paused bool
+}
+
+// Idle says that a durable run's program waits for its next answer.
+type Idle protocol.Idle
 
 // Call is a tool call, or a fetch if HTTP is set.
 type Call struct {
@@ -38,6 +46,10 @@ type Call struct {
 	// Value is a tool's input as JSON, or a fetch's body.
 	Value []byte
 }
+
+// IsRandom reports whether the call is a durable run's way to have a random Value recorded.
+// The answer is the Value that was recorded first.
+func (c Call) IsRandom() bool { return c.Provider == "" && c.HTTP == nil }
 
 // Abort withdraws a fetch, which is still answered.
 type Abort struct{ ID int }
@@ -50,6 +62,8 @@ type Answer struct {
 	Binary bool
 	HTTP   *protocol.HTTP
 	Error  *protocol.CallError
+	// Clock is set in a durable run. There, an answer whose ID is zero only moves the clocks.
+	Clock *protocol.Clock
 }
 
 // Record is an entry of the call log. A node sends one for each call that the caller did not perform.

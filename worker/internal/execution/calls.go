@@ -19,6 +19,8 @@ type calls struct {
 	maxInFlight int
 	// native performs the fetches, or is nil if the caller does.
 	native *fetcher
+	// script is set in a durable run.
+	script *script
 
 	waiting  []message.Call
 	inFlight flights
@@ -31,6 +33,9 @@ type calls struct {
 
 func newCalls(cfg *Config, spec Step, nativeFetch bool) *calls {
 	c := &calls{caller: spec.Caller, maxInFlight: cfg.MaxInFlight}
+	if spec.Durable != nil {
+		c.script = new(script)
+	}
 	if nativeFetch {
 		c.native = newFetcher(cfg, spec.RunID, spec.Caller.MaxMessage())
 	}
@@ -43,7 +48,11 @@ func (c *calls) add(call message.Call) error {
 		return errors.New("more calls than its credit allows")
 	}
 	c.credit += size
-	c.waiting = append(c.waiting, call)
+	if c.script != nil {
+		c.sendAtOnce(call)
+	} else {
+		c.waiting = append(c.waiting, call)
+	}
 	return nil
 }
 
@@ -71,6 +80,10 @@ func (c *calls) onlyAwaitCaller() bool {
 }
 
 func (c *calls) onAnswers(answers []message.Answer) {
+	if c.script != nil {
+		c.script.add(answers)
+		return
+	}
 	for _, answer := range answers {
 		f := c.inFlight.get(answer.ID)
 		if f == nil || f.isFetch && c.native != nil {
@@ -103,7 +116,18 @@ func (c *calls) settle(answer message.Answer, callSize int) {
 	c.answerBytes += answer.Size()
 }
 
+// backlog is the size of the answers that the child has not been given.
+func (c *calls) backlog() int {
+	if c.script != nil {
+		return c.script.size
+	}
+	return c.answerBytes
+}
+
 func (c *calls) takeAnswers() []message.Answer {
+	if c.script != nil {
+		c.followScript()
+	}
 	answers := c.answers
 	c.answers, c.answerBytes = nil, 0
 	return answers

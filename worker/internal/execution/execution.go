@@ -63,6 +63,7 @@ type Step struct {
 	Limits protocol.Limits
 	// Program is set for the first step. Each later one calls Handle with Args.
 	Program *protocol.Program
+	Durable *protocol.Durable
 	Handle  int
 	Args    []byte
 }
@@ -141,7 +142,7 @@ func (e *Execution) Run(ctx context.Context, spec Step) Outcome {
 	if s == nil {
 		return Outcome{Result: message.Result{Fault: CauseOf(e.lifetime)}}
 	}
-	outcome, orderly := s.run(ctx, &pipe.Job{Program: spec.Program, Handle: spec.Handle, Args: spec.Args})
+	outcome, orderly := s.run(ctx, &pipe.Job{Program: spec.Program, Durable: spec.Durable, Handle: spec.Handle, Args: spec.Args})
 
 	e.mu.Lock()
 	e.current = nil

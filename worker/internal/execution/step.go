@@ -91,6 +91,7 @@ func (s *step) supervise(ctx context.Context) *protocol.Fault {
 			return nil
 		}
 		s.deliverAnswers()
+		s.reportIdle()
 		if s.outcome.Fault == nil {
 			s.calls.start(ctx)
 		}
@@ -138,7 +139,7 @@ func (s *step) supervise(ctx context.Context) *protocol.Fault {
 }
 
 // acceptsAnswers leaves answers where they are until the child has read the earlier ones.
-func (s *step) acceptsAnswers() bool { return s.child.Backlog()+s.calls.answerBytes < pipe.Credit }
+func (s *step) acceptsAnswers() bool { return s.child.Backlog()+s.calls.backlog() < pipe.Credit }
 
 func (s *step) deliverAnswers() {
 	if answers := s.calls.takeAnswers(); len(answers) > 0 {
@@ -210,19 +211,27 @@ func (s *step) onFrame(frame *pipe.Frame) error {
 		case message.Record, message.Log:
 			s.caller.SendSoon(m)
 		case message.Result:
-			s.outcome.Result = m
-			s.doneBy = time.Now().Add(wrapUp)
-			if m.Fault == nil {
-				s.doneBy = s.doneBy.Add(pipe.Grace)
-			}
+			s.onResult(m)
 		}
 	}
-	if frame.Done && s.doneBy.IsZero() {
+	if frame.Done && !s.audit.succeeded && !s.audit.failed {
 		return errors.New("it ended the job without a result")
 	}
 	s.idleAt, s.done, s.wakeAt = frame.Idle, frame.Done, time.Time{}
-	if frame.Sleep > 0 {
+	if script := s.calls.script; script != nil {
+		script.sleep = frame.Sleep
+	} else if frame.Sleep > 0 {
 		s.wakeAt = time.Now().Add(frame.Sleep)
 	}
 	return nil
+}
+
+func (s *step) onResult(result message.Result) {
+	s.outcome.Result = result
+	switch {
+	case result.Fault != nil:
+		s.doneBy = time.Now().Add(wrapUp)
+	case s.calls.script == nil: // a durable run's caller keeps the grace
+		s.doneBy = time.Now().Add(wrapUp + pipe.Grace)
+	}
 }

@@ -14,7 +14,7 @@ import (
 
 const (
 	// Version changes with every change to the records, since a node may be given a separate binary for its children.
-	Version = 3
+	Version = 4
 	// Credit bounds the bytes of calls that a child has sent and not had answered.
 	// One call is allowed whatever its size.
 	Credit = 16 << 20
@@ -31,6 +31,7 @@ const (
 // Job is a program to run, or else a handle to invoke.
 type Job struct {
 	Program *protocol.Program
+	Durable *protocol.Durable
 	Memory  int64
 	Handle  int
 	Args    []byte
@@ -58,11 +59,20 @@ func AppendJob(dst []byte, job *Job) []byte {
 	}
 	// The child passes the program to its helper unread.
 	values[0] = "run"
-	return Append(dst, append(values, job.Memory, protocol.Encode(nil, job.Program))...)
+	values = append(values, job.Memory, protocol.Encode(nil, job.Program))
+	if job.Durable != nil {
+		values = append(values, job.Durable.Seed, milliseconds(job.Durable.Origin))
+	}
+	return Append(dst, values...)
 }
 
-// AppendAnswer adds the record that settles a call.
+func milliseconds(microseconds int64) float64 { return float64(microseconds) / 1e3 }
+
+// AppendAnswer adds the record that settles a call. The child reads it as one with any clock before it.
 func AppendAnswer(dst []byte, a message.Answer) []byte {
+	if c := a.Clock; c != nil {
+		dst = Append(dst, "clock", milliseconds(c.Time), milliseconds(c.Busy), milliseconds(c.Waited))
+	}
 	switch {
 	case a.Error != nil:
 		return Append(dst, "error", a.ID, a.Error.Message, a.Error.Code, Text(a.Error.Data), a.Error.TooLarge)

@@ -138,6 +138,20 @@ exports.callTool = (provider, tool, value) => {
 };
 
 /**
+ * Has a durable run's caller record a random value, by a call that names no provider.
+ * @template T
+ * @param {string} text
+ * @param {(recorded: string) => T} revive is given the text of the first attempt, which no promise ever holds
+ * @returns {Promise<T>}
+ */
+exports.recordRandom = (text, revive) =>
+  new Promise((resolve, reject) => {
+    const input = encode(text, "input");
+    const settle = (/** @type {string} */ recorded) => resolve(revive(recorded));
+    add({ id: 0, provider: "", tool: "", input, http: undefined, size: size(input), state: "held", resolve: settle, reject, error: new Error() });
+  });
+
+/**
  * Sends one HTTP request, without following redirects.
  * @param {{method: string, url: string, headers: string[]}} head headers alternate names and values
  * @param {Uint8Array} [body]

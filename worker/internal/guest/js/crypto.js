@@ -11,7 +11,8 @@ const integerArray = /^(Big)?(Ui|I)nt\d+(Clamped)?Array$/;
 const maxRandomBytes = 65536;
 
 function randomUUID() {
-  const bytes = random.bytes(16);
+  const bytes = new Uint8Array(16);
+  random.fill(bytes);
   bytes[6] = (bytes[6] & 0x0f) | 0x40; // version 4
   bytes[8] = (bytes[8] & 0x3f) | 0x80; // the RFC 9562 variant
   const digits = "0123456789abcdef";

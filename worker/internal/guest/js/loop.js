@@ -1,10 +1,12 @@
 // The event loop. The host calls turn for ever, and V8 runs the microtasks after each turn.
 //
 // Everything enters the program in enter, one entry in a turn: its start, an answer, a timer.
+// In a durable run, which entry comes next depends on nothing but the answers so far.
 
 const { release, uncurry } = require("./host.js");
 const calls = require("./calls.js");
 const clock = require("./clock.js");
+const { makeRepeatable } = require("./durable.js");
 const { traceOf, traceOfSites } = require("./errors.js");
 const { begin, fail, job, postResult } = require("./job.js");
 const { requestAbout } = require("./program.js");
@@ -26,6 +28,8 @@ let phase = "between jobs";
 let entriesRead = 0;
 /** Timers and the node take turns, so that neither starves the other. */
 let timerWasLast = false;
+/** Whether a durable run's caller has given up the calls that the program left behind. */
+let graceIsOver = false;
 
 const timerEntry = ["timer"];
 const forever = -1;
@@ -45,6 +49,7 @@ exports.turn = () => {
 
 /** @param {any[]} entry */
 function enter(entry) {
+  if (entry[0] === "clock") entry = advanceClock(entry);
   const kind = entry[0];
   timerWasLast = entry === timerEntry;
   if (!timerWasLast) entriesRead++;
@@ -57,7 +62,8 @@ function enter(entry) {
   switch (kind) {
     case "run":
       limitMemory(entry[9]);
-      clock.start();
+      clock.start(entry[12]);
+      if (clock.isRecorded()) makeRepeatable(entry[11]);
       return run.start(entry[10]);
     case "invoke":
       return run.invoke(entry[9], entry[10], entry[11]);
@@ -71,13 +77,27 @@ function enter(entry) {
   }
 }
 
+/**
+ * @param {any[]} entry a "clock"
+ * @returns {any[]} the answer that comes with it
+ */
+function advanceClock(entry) {
+  clock.advance(entry[1], entry[2], entry[3]);
+  timers.postponeRecent(entry[2]);
+  let answer;
+  while (answer === undefined) answer = receive(forever);
+  graceIsOver = job.state === "returned" && answer[1] === 0;
+  return answer;
+}
+
 function isOver() {
   if (job.state === "running") return !calls.anyOpen() && timers.due() === undefined;
-  return job.state === "failed" || !calls.anyOpen() || clock.elapsed() > job.graceEnd;
+  return job.state === "failed" || !calls.anyOpen() || (clock.isRecorded() ? graceIsOver : clock.elapsed() > job.graceEnd);
 }
 
 /** @returns {any[] | undefined} the next entry, unless the wait for one has ended early */
 function next() {
+  if (clock.isRecorded()) return nextRecorded();
   // Answers that came together are delivered before anything is sent, so that the calls that they lead to leave together.
   if (hasInput()) return receive(0);
   // Timers are dropped once the program has returned.
@@ -94,6 +114,21 @@ function next() {
   }
   flush();
   return (timerWasLast ? receive(0) : undefined) ?? (running ? timerEntry : undefined);
+}
+
+/** @returns {any[] | undefined} a timer that recorded time has reached, or else the next answer */
+function nextRecorded() {
+  calls.sendHeld();
+  postResult();
+  const due = job.state === "running" ? timers.due() : undefined;
+  const wait = due === undefined ? 0 : min(due - clock.forTimers(), longestWait);
+  if (due !== undefined && wait <= 0) return timerEntry;
+  if (!hasInput()) {
+    release();
+    send("wait", entriesRead, ceil(wait * 1e3));
+    flush();
+  }
+  return receive(forever);
 }
 
 /** Reports the first rejection that nothing handled. That may run the program's code, so the job ends in the next turn. */

@@ -1,14 +1,34 @@
 // The one source of randomness. V8's own generator is seeded in the template, so all its children would repeat it.
+//
+// A durable run draws from its seed. Journals replay against these rules, so they cannot change.
+
+const { native } = require("./host.js");
 
 const { Int32Array, Uint8Array } = globalThis;
 const { imul } = Math;
 const { random } = host;
 
-/** @type {(bytes: ArrayBufferView) => void} */
-exports.fill = random;
+/** @type {Uint8Array | undefined} */
+let seed;
+let draws = 0;
 
-/** @param {number} length */
-exports.bytes = (length) => {
+/** @param {Uint8Array} secret */
+exports.useSeed = (secret) => void (seed = secret);
+
+/** @param {ArrayBufferView} view */
+function fill(view) {
+  if (seed === undefined) return random(view);
+  const bytes = native("crypto.expandSeed", seed, draws++, view.byteLength);
+  const into = new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
+  for (let i = 0; i < bytes.length; i++) into[i] = bytes[i];
+}
+exports.fill = fill;
+
+/**
+ * Bytes that the program never sees, and that need not be the same on replay.
+ * @param {number} length
+ */
+exports.hiddenBytes = (length) => {
   const bytes = new Uint8Array(length);
   random(bytes);
   return bytes;
@@ -33,7 +53,7 @@ function next() {
 exports.math = {
   random() {
     if (!seeded) {
-      random(state);
+      fill(state);
       seeded = true;
     }
     return ((next() >>> 5) * 2 ** 26 + (next() >>> 6)) / 2 ** 53;

@@ -2,6 +2,8 @@
 // operations run one at a time, on the program's own clock.
 
 const { viewBytes } = require("./buffer-source.js");
+const { recordRandom } = require("./calls.js");
+const clock = require("./clock.js");
 const { normalize, toBytes, toCount } = require("./crypto-algorithm.js");
 const { encodedKey, reviveKeys } = require("./crypto-key.js");
 const { native } = require("./host.js");
@@ -31,6 +33,22 @@ function call(method, ...lists) {
     // The standard's SyntaxError here is a DOMException, not the language's.
     throw error instanceof SyntaxError ? new (require("./dom-exception.js").DOMException)(error.message, "SyntaxError") : error;
   }
+}
+
+/** Go draws these algorithms' randomness itself, as it does for a new key, so a durable run records their results. */
+const randomized = ["ECDSA", "RSA-PSS", "RSA-OAEP"];
+
+/**
+ * Is call, for a method that signs or encrypts.
+ * @param {string} method
+ * @param {unknown[]} args
+ * @param {unknown[]} algorithm
+ * @returns {ArrayBuffer | Promise<ArrayBuffer>}
+ */
+function produce(method, args, algorithm) {
+  const bytes = call(method, args, algorithm);
+  if (!clock.isRecorded() || !randomized.includes(`${algorithm[1]}`)) return bytes.buffer;
+  return recordRandom(bytes.toBase64(), (text) => /** @type {any} */ (Uint8Array).fromBase64(text).buffer);
 }
 
 /**
@@ -71,7 +89,7 @@ class SubtleCrypto {
 
   /** @type {(algorithm: unknown, key: unknown, data: unknown) => Promise<ArrayBuffer>} */
   async encrypt(algorithm, key, data) {
-    return call("encrypt", [encodedKey(key, "The key"), toBytes(data, "The data")], normalize(algorithm, "encrypt")).buffer;
+    return produce("encrypt", [encodedKey(key, "The key"), toBytes(data, "The data")], normalize(algorithm, "encrypt"));
   }
 
   /** @type {(algorithm: unknown, key: unknown, data: unknown) => Promise<ArrayBuffer>} */
@@ -81,7 +99,7 @@ class SubtleCrypto {
 
   /** @type {(algorithm: unknown, key: unknown, data: unknown) => Promise<ArrayBuffer>} */
   async sign(algorithm, key, data) {
-    return call("sign", [encodedKey(key, "The key"), toBytes(data, "The data")], normalize(algorithm, "sign")).buffer;
+    return produce("sign", [encodedKey(key, "The key"), toBytes(data, "The data")], normalize(algorithm, "sign"));
   }
 
   /** @type {(algorithm: unknown, key: unknown, signature: unknown, data: unknown) => Promise<boolean>} */
@@ -91,7 +109,8 @@ class SubtleCrypto {
 
   /** @type {(algorithm: unknown, extractable: unknown, keyUsages: unknown) => Promise<unknown>} */
   async generateKey(algorithm, extractable, keyUsages) {
-    return reviveKeys(call("generateKey", [Boolean(extractable), toUsages(keyUsages)], normalize(algorithm, "generate")));
+    const keys = call("generateKey", [Boolean(extractable), toUsages(keyUsages)], normalize(algorithm, "generate"));
+    return clock.isRecorded() ? recordRandom(keys, reviveKeys) : reviveKeys(keys);
   }
 
   /** @type {(format: unknown, keyData: unknown, algorithm: unknown, extractable: unknown, keyUsages: unknown) => Promise<unknown>} */
@@ -121,7 +140,7 @@ class SubtleCrypto {
 
   /** @type {(format: unknown, key: unknown, wrappingKey: unknown, algorithm: unknown) => Promise<ArrayBuffer>} */
   async wrapKey(format, key, wrappingKey, algorithm) {
-    return call("wrapKey", [toFormat(format), encodedKey(key, "The key"), encodedKey(wrappingKey, "The wrapping key")], normalize(algorithm, "encrypt")).buffer;
+    return produce("wrapKey", [toFormat(format), encodedKey(key, "The key"), encodedKey(wrappingKey, "The wrapping key")], normalize(algorithm, "encrypt"));
   }
 
   /**

@@ -24,6 +24,10 @@ const byID = new Map();
 const maxOrigins = 64;
 let lastID = 0;
 let lastOrder = 0;
+/** @type {Set<Timer>} those that a durable run has set since its clock last moved */
+const recent = new Set();
+/** No timer of a durable run is due before its clock moves, so timers cannot keep answers out. */
+const leastRecordedDelay = 0.001;
 
 /** @type {(a: Timer, b: Timer) => boolean} */
 const before = (a, b) => a.due < b.due || (a.due === b.due && a.order < b.order);
@@ -53,7 +57,11 @@ function settle(timer, index) {
  * @param {number} index
  */
 function schedule(timer, delay, index) {
-  timer.due = clock.elapsed() + delay;
+  if (clock.isRecorded()) {
+    delay = Math.max(delay, leastRecordedDelay);
+    recent.add(timer);
+  }
+  timer.due = clock.forTimers() + delay;
   timer.order = ++lastOrder;
   settle(timer, index);
 }
@@ -80,6 +88,7 @@ function clearTimeout(id) {
   const timer = byID.get(Number(id));
   if (!timer) return;
   byID.delete(timer.id);
+  recent.delete(timer);
   const last = /** @type {Timer} */ (heap.pop());
   if (last !== timer) settle(last, timer.index);
 }
@@ -100,16 +109,31 @@ function fire() {
   }
 }
 
+/**
+ * Recorded time stands still while a program computes, and that must not shorten the timers that it sets.
+ * @param {number} busy how long it took
+ */
+function postponeRecent(busy) {
+  if (recent.size === 0) return;
+  for (const timer of recent) {
+    timer.due += busy;
+    settle(timer, timer.index);
+  }
+  recent.clear();
+}
+
 function drop() {
   if (heap.length === 0) return;
   heap.length = 0;
   byID.clear();
+  recent.clear();
 }
 
 /** What the event loop needs. */
 const forLoop = {
   fire,
   drop,
+  postponeRecent,
   due: () => (heap.length > 0 ? heap[0].due : undefined),
   origin: () => heap.find((timer) => timer.origin !== undefined)?.origin,
 };

@@ -51,7 +51,7 @@ let mark = "";
 /** @param {unknown} number */
 function marked(number) {
   if (mark === "") {
-    const bytes = random.bytes(16);
+    const bytes = random.hiddenBytes(16);
     for (let i = 0; i < 16; i++) mark += `${bytes[i]}x`;
   }
   return `${mark}${number}`;

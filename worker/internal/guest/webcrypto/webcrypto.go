@@ -8,6 +8,8 @@ package webcrypto
 
 import (
 	"crypto/rand"
+	"crypto/sha3"
+	"encoding/binary"
 	"fmt"
 
 	"github.com/paddock/paddock/worker/internal/guest/native"
@@ -22,6 +24,7 @@ const (
 func Natives() map[string]native.Func {
 	return map[string]native.Func{
 		"crypto.digest":      digest,
+		"crypto.expandSeed":  expandSeed,
 		"crypto.generateKey": generateKey,
 		"crypto.importKey":   importKey,
 		"crypto.exportKey":   exportKey,
@@ -65,6 +68,15 @@ func randomBytes(size int) []byte {
 	bytes := make([]byte, size)
 	_, _ = rand.Read(bytes) // It never returns an error.
 	return bytes
+}
+
+// expandSeed(seed, draw, size) returns the bytes of a durable run's numbered draw. Journals replay against it, so it cannot change.
+func expandSeed(args native.Args) (any, error) {
+	size := args.Int(2)
+	if size < 0 || size > maxKeyBytes {
+		return nil, quotaExceeded.errorf("at most %d random bytes are drawn at a time", maxKeyBytes)
+	}
+	return sha3.SumSHAKE256(append(binary.BigEndian.AppendUint64(nil, uint64(args.Int(1))), args.Bytes(0)...), size), nil
 }
 
 // digest(data, algorithm) returns the hash of data.
