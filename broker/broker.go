@@ -33,6 +33,9 @@ type Broker struct {
 // other servers form in the background.
 func Start(cfg Config) (*Broker, error) {
 	opts, err := cfg.serverOptions()
+	if err == nil && cfg.JetStream != "" {
+		err = prepareJetStream(cfg.JetStream, opts)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("broker: %w", err)
 	}

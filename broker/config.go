@@ -36,6 +36,10 @@ type Config struct {
 	// ConfigFile is the path of a nats-server configuration. Unlike a stock server,
 	// the broker keeps a listener on loopback where the file names no host.
 	ConfigFile string
+	// JetStream is a directory in which to keep streams, and with them durable runs. Every write is
+	// synced before it is acknowledged. In a cluster, each member needs one, and a route to another.
+	// Default: no JetStream, unless the configuration file has it.
+	JetStream string
 	// Cluster joins the broker to others.
 	Cluster Cluster
 	// Logger receives the server's warnings and errors, and its notices at debug
@@ -89,6 +93,12 @@ func (cfg Config) serverOptions() (*server.Options, error) {
 	}
 	if err := cfg.Cluster.apply(opts); err != nil {
 		return nil, err
+	}
+	if cfg.JetStream != "" {
+		opts.JetStream, opts.StoreDir, opts.SyncAlways = true, cfg.JetStream, true
+		if opts.Cluster.Port != 0 && len(opts.Routes) == 0 {
+			return nil, errors.New("with JetStream, every member of a cluster must list another's cluster listener (Routes, --routes)")
+		}
 	}
 	if cfg.InProcess {
 		if cfg.Listen != "" || opts.Cluster.Port != 0 {

@@ -78,17 +78,24 @@ func (c *Client) Close() { c.conn.close() }
 // When ctx ends, the program is killed and its handlers' contexts end. Execute
 // does not wait for handlers that ignore that.
 func (c *Client) Execute(ctx context.Context, request Request) (*Result, error) {
-	program := &protocol.Program{Code: request.Code, Modules: request.Modules, Providers: declare(request.Providers),
-		Outbound: request.Outbound, Retain: request.RetainHandles}
+	program, p, fault := c.prepare(&request)
 	wire := c.newRequest(protocol.ActionRun)
 	wire.RunID, wire.Program, wire.Limits = newRunID(), program, request.Limits
-	if fault := cmp.Or(program.Validate(), request.checkOutbound(), c.checkTools(request.Providers)); fault != nil {
+	if fault != nil {
 		return &Result{RunID: wire.RunID}, fault
 	}
-	return c.run(ctx, wire, &performer{
+	return c.run(ctx, wire, p, request.OnEvent)
+}
+
+// prepare checks a request, and splits it into what the node is sent and what stays here.
+func (c *Client) prepare(request *Request) (*protocol.Program, *performer, *protocol.Fault) {
+	program := &protocol.Program{Code: request.Code, Modules: request.Modules, Providers: declare(request.Providers),
+		Outbound: request.Outbound, Retain: request.RetainHandles}
+	p := &performer{
 		tools: &toolbox{providers: request.Providers}, interceptor: request.Interceptor,
 		transport: request.Transport, interceptFetch: request.InterceptFetch,
-	}, request.OnEvent)
+	}
+	return program, p, cmp.Or(program.Validate(), request.checkOutbound(), c.checkTools(request.Providers))
 }
 
 // Invoke calls a function of a retained execution, and returns as [Client.Execute]

@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/paddock/paddock/client/internal/dispatch"
+	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -116,6 +117,14 @@ func (c *connection) state() dispatch.Connection {
 
 // bound is the largest message that this client can send and receive.
 func (c *connection) bound() int { return protocol.MessageBound(c.maxMessage, c.nc.MaxPayload()) }
+
+// jobBound is the largest message of a job that a node has started.
+func (c *connection) jobBound(started message.Started) int {
+	if started.MaxMessage > 0 {
+		return min(c.bound(), started.MaxMessage)
+	}
+	return c.bound()
+}
 
 // openMailbox gives a request a reply subject. The request must close it, and must end promptly once c.closed is.
 func (c *connection) openMailbox(size int) (*mailbox, *protocol.Fault) {

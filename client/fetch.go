@@ -57,9 +57,7 @@ func (p *performer) interceptedFetch(ctx context.Context, c *host.Call, id CallI
 	}()
 	defer p.catchPanic("fetch", &outcome)
 
-	input, _ := marshal(httpJSON{*c.HTTP, c.Value}) // strings and bytes always encode
-	call := ToolCall{ID: id, Provider: "fetch", Tool: Tool{Name: c.HTTP.Method, Annotations: annotateMethod(c.HTTP.Method)}, Input: input}
-	value, err := p.intercept(ctx, call, func(ctx context.Context, input json.RawMessage) (any, error) {
+	value, err := p.intercept(ctx, fetchAsCall(c.Call, id), func(ctx context.Context, input json.RawMessage) (any, error) {
 		var request httpJSON
 		if err := json.Unmarshal(input, &request); err != nil {
 			return nil, fmt.Errorf("fetch failed: an interceptor passed on a malformed request: %w", err)
@@ -82,6 +80,11 @@ func (p *performer) interceptedFetch(ctx context.Context, c *host.Call, id CallI
 		return p.failure(errors.New("fetch failed: an interceptor returned something other than a response with a status"))
 	}
 	return host.Outcome{Answer: p.bounded("fetch", message.Answer{HTTP: &response.HTTP, Value: response.Body}), HTTPStatus: response.Status}
+}
+
+func fetchAsCall(c message.Call, id CallID) ToolCall {
+	input, _ := marshal(httpJSON{*c.HTTP, c.Value}) // strings and bytes always encode
+	return ToolCall{ID: id, Provider: "fetch", Tool: Tool{Name: c.HTTP.Method, Annotations: annotateMethod(c.HTTP.Method)}, Input: input}
 }
 
 // fetchError is a failed fetch on its way back through the interceptors.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/paddock/paddock/client/internal/bridge"
 	"github.com/paddock/paddock/client/internal/host"
 	"github.com/paddock/paddock/internal/alarm"
 	"github.com/paddock/paddock/internal/message"
@@ -27,7 +28,7 @@ const (
 type job struct {
 	conn    *connection
 	mailbox *mailbox
-	host    *host.Host
+	host    host.Peer
 	// attempt is the one attempt that the caller is bound to. Only its calls are
 	// performed, so a job that two nodes started has its effects once.
 	attempt string
@@ -74,7 +75,7 @@ func (j *job) follow(ctx context.Context, first *protocol.Packet) message.Result
 			ctxDone = nil
 			j.cancelled = cancelledBy(ctx)
 			j.giveUpAt = time.Now().Add(cancelWait)
-			j.link.Send(message.Cancel{}.Envelope())
+			j.link.Send(message.Cancel{Paused: errors.Is(context.Cause(ctx), protocol.Paused)}.Envelope())
 		case <-j.conn.closed:
 			j.fail(errClosed())
 		}
@@ -127,29 +128,16 @@ func (j *job) onMessage(ctx context.Context, m *nats.Msg) {
 
 func (j *job) onPacket(ctx context.Context, p *protocol.Packet) {
 	envelopes := j.link.Receive(p, time.Now())
-	// Calls that arrive together with the result are ones that the run has abandoned.
-	abandoned := len(envelopes) > 0 && envelopes[len(envelopes)-1].Kind == protocol.KindResult
+	over := len(envelopes) > 0 && envelopes[len(envelopes)-1].Kind == protocol.KindResult
 	for i := range envelopes {
-		switch m := message.Open(&envelopes[i]).(type) {
+		m := message.Open(&envelopes[i])
+		j.host.Receive(m, over)
+		switch m := m.(type) {
 		case message.Started:
 			j.link.SetBound(j.onStarted(m))
 		case message.Confirm:
 			if ctx.Err() == nil {
 				j.link.Send(m.Envelope())
-			}
-		case message.Log:
-			j.host.Log(m)
-		case message.Pending:
-			j.host.Expect(m)
-		case message.Record:
-			j.host.Record(m)
-		case message.Abort:
-			j.host.Abort(m.ID)
-		case message.Call:
-			if abandoned {
-				j.host.Record(m.Record(protocol.CallNotStarted))
-			} else {
-				j.host.Call(m)
 			}
 		case message.Result:
 			j.onResult(m)
@@ -160,12 +148,9 @@ func (j *job) onPacket(ctx context.Context, p *protocol.Packet) {
 
 func (j *job) onResult(result message.Result) {
 	switch {
-	case result.Fault != nil:
-		if entry, ok := j.host.FailedCall(result.FailedCall); ok {
-			result.Fault = causedBy(result.Fault, entry)
-		}
-		j.fail(result.Fault)
-	case !json.Valid(result.Value):
+	case result.Fault != nil && j.cancelled != nil:
+		j.fail(j.cancelled)
+	case result.Fault == nil && !json.Valid(result.Value):
 		j.fail(protocol.WorkerCrashed.Faultf("the child process returned a result that is not JSON"))
 	default:
 		// A job that finished before its cancellation arrived has succeeded, and its caller must learn any execution id.
@@ -183,7 +168,9 @@ func causedBy(fault *protocol.Fault, entry host.Entry) *protocol.Fault {
 	return fault
 }
 
-func errClosed() *protocol.Fault { return protocol.Cancelled.Faultf("the client was closed") }
+func errClosed() *protocol.Fault {
+	return protocol.Cancelled.Faultf("the client was closed").Wrapping(bridge.ErrClosed)
+}
 
 func cancelledBy(ctx context.Context) *protocol.Fault {
 	return protocol.Cancelled.Faultf("the caller gave up: %v", context.Cause(ctx)).Wrapping(ctx.Err())

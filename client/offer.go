@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -84,6 +85,8 @@ func (c *connection) onAnswer(search *dispatch.Dispatch, action protocol.Action,
 	case len(m.Data) == 0 && m.Header.Get("Status") == "503":
 		search.NoResponders(now)
 	case protocol.Decode(m.Data, p) != nil:
+	case p.Notice == protocol.NoticeRefused && p.Fault != nil && action == protocol.ActionDurable && isUnknownAction(p.Fault):
+		search.Declined(m.Reply, dispatch.ErrOldNode, now)
 	case p.Notice == protocol.NoticeRefused && p.Fault != nil:
 		return accepted{}, p.Fault
 	case p.Notice == protocol.NoticeDone && action == protocol.ActionRelease:
@@ -100,4 +103,9 @@ func (c *connection) onAnswer(search *dispatch.Dispatch, action protocol.Action,
 		}
 	}
 	return accepted{}, nil
+}
+
+// isUnknownAction recognises the refusal of a node that is older than the request's action.
+func isUnknownAction(fault *protocol.Fault) bool {
+	return fault.Code == protocol.InvalidRequest && strings.HasSuffix(fault.Message, "is not served on this subject")
 }

@@ -36,10 +36,7 @@ type performer struct {
 
 // start takes the node's first message, and returns the job's message bound.
 func (p *performer) start(started message.Started) int {
-	if started.MaxMessage > 0 {
-		p.bound = min(p.bound, started.MaxMessage)
-	}
-	p.nodeSpan = started.Trace
+	p.bound, p.nodeSpan = p.client.conn.jobBound(started), started.Trace
 	return p.bound
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client/internal/host"
+	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -15,7 +16,7 @@ func newRunID() string { return "run_" + strings.ToLower(rand.Text()) }
 
 // run takes a run or an invocation to its outcome. The result is never nil.
 func (c *Client) run(ctx context.Context, request *protocol.Request, p *performer, onEvent func(Event)) (*Result, error) {
-	p.client, p.runID = c, request.RunID
+	p.client, p.runID, p.bound = c, request.RunID, c.conn.bound()
 	ctx, span := c.telemetry.startRequest(ctx, request)
 	var result *Result
 	var fault *protocol.Fault
@@ -37,27 +38,15 @@ func (c *Client) run(ctx context.Context, request *protocol.Request, p *performe
 	return result, asError(fault)
 }
 
-// serve finds a node for the request, and performs the job's calls until it ends.
+// serve performs a job's calls until it ends.
 func (c *Client) serve(ctx context.Context, request *protocol.Request, p *performer, events *host.Events) (*Result, *protocol.Fault) {
-	result := &Result{RunID: request.RunID}
-	box, fault := c.conn.openMailbox(jobMailbox)
-	if fault != nil {
-		return result, fault
+	h := host.New(ctx, p.perform, events)
+	end := c.attempt(ctx, request, h, p.start)
+	if entry, ok := h.FailedCall(end.FailedCall); ok && end.Fault != nil {
+		end.Fault = causedBy(end.Fault, entry)
 	}
-	defer c.conn.closeMailbox(box)
-	winner, fault := c.conn.offer(ctx, box, request, traceHeader(ctx))
-	if fault != nil {
-		return result, fault
-	}
-
-	p.bound = c.conn.bound()
-	j := &job{
-		conn: c.conn, mailbox: box, attempt: winner.attempt, link: protocol.NewLink(p.bound, time.Now()),
-		host: host.New(ctx, p.perform, events), onStarted: p.start,
-	}
-	end := j.follow(ctx, winner.packet)
-	result.Value, result.ExecutionID, result.Handles = end.Value, end.ExecutionID, end.Handles
-	logs, entries := j.host.Close()
+	result := &Result{RunID: request.RunID, Value: end.Value, ExecutionID: end.ExecutionID, Handles: end.Handles}
+	logs, entries := h.Close()
 	for _, line := range logs {
 		result.Logs = append(result.Logs, Log(line))
 	}
@@ -65,6 +54,21 @@ func (c *Client) serve(ctx context.Context, request *protocol.Request, p *perfor
 		result.Calls = append(result.Calls, newCall(entry))
 	}
 	return result, end.Fault
+}
+
+// attempt finds a node for the request, and follows its job to the end.
+func (c *Client) attempt(ctx context.Context, request *protocol.Request, peer host.Peer, onStarted func(message.Started) int) message.Result {
+	box, fault := c.conn.openMailbox(jobMailbox)
+	if fault != nil {
+		return message.Result{Fault: fault}
+	}
+	defer c.conn.closeMailbox(box)
+	winner, fault := c.conn.offer(ctx, box, request, traceHeader(ctx))
+	if fault != nil {
+		return message.Result{Fault: fault}
+	}
+	j := &job{conn: c.conn, mailbox: box, attempt: winner.attempt, link: protocol.NewLink(c.conn.bound(), time.Now()), host: peer, onStarted: onStarted}
+	return j.follow(ctx, winner.packet)
 }
 
 func newEvent(runID string, event host.Event) Event {

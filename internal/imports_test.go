@@ -12,7 +12,7 @@ func TestWhoMayImportWhom(t *testing.T) {
 	const module = "github.com/paddock/paddock/"
 	layer := func(pkg string) string {
 		switch pkg {
-		case "worker/local":
+		case "worker/local", "internal/testshop":
 			return pkg
 		case "internal/format", "internal/alarm":
 			return "protocol" // they import nothing of ours, so that protocol can use them
@@ -21,12 +21,13 @@ func TestWhoMayImportWhom(t *testing.T) {
 		return top
 	}
 	allowed := map[string][]string{
-		"protocol":     {},
-		"internal":     {"protocol"},
-		"client":       {"protocol", "internal"},
-		"broker":       {"protocol"},
-		"worker":       {"protocol", "internal"},
-		"worker/local": {"protocol", "client", "broker", "worker"},
+		"protocol":          {},
+		"internal":          {"protocol"},
+		"client":            {"protocol", "internal"},
+		"internal/testshop": {"client", "internal"},
+		"broker":            {"protocol"},
+		"worker":            {"protocol", "internal"},
+		"worker/local":      {"protocol", "client", "broker", "worker"},
 	}
 	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, module+"...").Output()
 	if err != nil {

@@ -1,4 +1,5 @@
-package fleet
+// Package ports finds loopback ports for servers that must know each other's before they start.
+package ports
 
 import (
 	"errors"
@@ -7,16 +8,18 @@ import (
 	"strconv"
 )
 
-// ports keeps loopback TCP ports for brokers that have yet to start, or are down.
-// It holds the UDP port of each number, which stops other fleets, in any process,
+// Set keeps loopback TCP ports for brokers that have yet to start, or are down.
+// It holds the UDP port of each number, which stops other sets, in any process,
 // from choosing it and leaves the broker free to bind it.
-type ports struct{ locks []net.PacketConn }
+type Set struct{ locks []net.PacketConn }
 
 // anyPort picks below the range that kernels hand out, so that nothing else takes the port by chance.
 func anyPort() int { return 12000 + rand.IntN(20000) }
 
-// reserve returns count addresses, on ports that pick has proposed.
-func (p *ports) reserve(count int, pick func() int) (addresses []string, err error) {
+// Reserve returns count addresses.
+func (p *Set) Reserve(count int) ([]string, error) { return p.reserve(count, anyPort) }
+
+func (p *Set) reserve(count int, pick func() int) (addresses []string, err error) {
 	for range 100 * count {
 		address := "127.0.0.1:" + strconv.Itoa(pick())
 		lock, err := net.ListenPacket("udp", address)
@@ -37,7 +40,8 @@ func (p *ports) reserve(count int, pick func() int) (addresses []string, err err
 	return nil, errors.New("too few free loopback ports between 12000 and 32000")
 }
 
-func (p *ports) release() {
+// Release gives the ports up.
+func (p *Set) Release() {
 	for _, lock := range p.locks {
 		lock.Close()
 	}

@@ -6,6 +6,9 @@ import (
 	"github.com/paddock/paddock/protocol"
 )
 
+// ErrOldNode is the reason of a node that does not know the request's action. Another may.
+var ErrOldNode = protocol.NoWorkers.Faultf("the nodes that answered are too old for this request; upgrade them to this release of Paddock")
+
 // verdict returns the fault that ends the search, or nil while there is hope.
 func (d *Dispatch) verdict(now time.Time, conn Connection) *protocol.Fault {
 	quiet, home := now.Sub(d.lastAnswer), d.request.Subject
@@ -21,6 +24,8 @@ func (d *Dispatch) verdict(now time.Time, conn Connection) *protocol.Fault {
 	case d.request.Pinned:
 		return protocol.ExecutionNotFound.Faultf("no node holds this execution: it is unknown, released or expired; " +
 			"running its program again creates a new one, and repeats that program's calls")
+	case d.handedBack == ErrOldNode:
+		return new(*ErrOldNode)
 	case d.state == Absent:
 		return d.noWorkers("no node listens on %s; start one with `paddock worker`, or check --prefix and `paddock status`", home)
 	case conn.Denied != nil:

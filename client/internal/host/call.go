@@ -114,3 +114,11 @@ func (c *Call) finish(outcome Outcome, took time.Duration) {
 		c.abort()
 	}
 }
+
+// Perform performs one call outside a [Host]. It reports to done even if the performer calls runtime.Goexit.
+func Perform(ctx context.Context, request message.Call, number int, perform Performer, done func(Outcome, protocol.CallStatus, time.Duration)) {
+	c := &Call{Call: request, Number: number, ctx: ctx, began: time.Now()}
+	outcome := Unanswered
+	defer func() { done(outcome, c.settle(outcome), time.Since(c.began)) }()
+	outcome = perform(ctx, c)
+}

@@ -1,6 +1,5 @@
-// Package host performs one job's calls, and keeps its logs and its call log. Every
-// call is numbered and started in [Host.Call], and every outcome passes through
-// [Host.Collect] before the program can see it.
+// Package host performs one job's calls, and keeps its logs and its call log. A durable
+// run keeps those in its journal instead, and uses only [Perform].
 //
 // A Host belongs to the goroutine that keeps the job alive, so its methods run no
 // code of the application's. Calls have goroutines of their own, and events are queued.
@@ -44,7 +43,17 @@ type Entry struct {
 	Panic  *message.Panic
 }
 
-// Host is the caller's side of a job's calls.
+// Peer is the caller's side of a job, as the goroutine that keeps the job alive sees it. No method may block.
+type Peer interface {
+	// Receive takes a message from the node. over says that the job's result came with it.
+	Receive(m message.Message, over bool)
+	// Finished is signalled when Collect has something to do.
+	Finished() <-chan struct{}
+	// Collect returns the answers to send.
+	Collect() []message.Answer
+}
+
+// Host is the [Peer] of a job that is not durable.
 type Host struct {
 	perform Performer
 	events  *Events
@@ -73,20 +82,33 @@ func New(ctx context.Context, perform Performer, events *Events) *Host {
 	return h
 }
 
-// Log keeps a line of console output.
-func (h *Host) Log(line message.Log) {
-	h.logs = append(h.logs, line)
-	h.events.logged(line)
+// Receive implements [Peer].
+func (h *Host) Receive(m message.Message, over bool) {
+	switch m := m.(type) {
+	case message.Log:
+		h.logs = append(h.logs, m)
+		h.events.logged(m)
+	case message.Pending:
+		m.Status = protocol.CallUnknown // until its record comes
+		h.expected[m.ID] = h.enter(message.Record(m)).Number
+	case message.Record:
+		h.record(m)
+	case message.Abort:
+		// The fetch is still answered.
+		if c := h.open[m.ID]; c != nil && c.abort != nil {
+			c.abort()
+		}
+	case message.Call:
+		if over || h.ctx.Err() != nil {
+			h.record(m.Record(protocol.CallNotStarted))
+		} else {
+			h.call(m)
+		}
+	}
 }
 
-// Expect logs a fetch that the node is performing. Its status is unknown until its record comes.
-func (h *Host) Expect(pending message.Pending) {
-	pending.Status = protocol.CallUnknown
-	h.expected[pending.ID] = h.enter(message.Record(pending)).Number
-}
-
-// Record logs a call that is not to be performed here.
-func (h *Host) Record(record message.Record) {
+// record logs a call that is not to be performed here.
+func (h *Host) record(record message.Record) {
 	number, ok := h.expected[record.ID]
 	if !ok {
 		h.settle(h.enter(record))
@@ -99,12 +121,7 @@ func (h *Host) Record(record message.Record) {
 	h.settle(Entry{Record: record, Number: number})
 }
 
-// Call starts a call.
-func (h *Host) Call(request message.Call) {
-	if h.ctx.Err() != nil {
-		h.Record(request.Record(protocol.CallNotStarted))
-		return
-	}
+func (h *Host) call(request message.Call) {
 	entry := h.enter(request.Record(""))
 	c := &Call{Call: request, Number: entry.Number, ctx: h.ctx, began: time.Now()}
 	if request.HTTP != nil {
@@ -150,14 +167,7 @@ func growStack() {
 	runtime.KeepAlive(&frame)
 }
 
-// Abort cancels a fetch. It is still answered.
-func (h *Host) Abort(id int) {
-	if c := h.open[id]; c != nil && c.abort != nil {
-		c.abort()
-	}
-}
-
-// Finished is signalled when [Host.Collect] has something to do.
+// Finished implements [Peer].
 func (h *Host) Finished() <-chan struct{} { return h.finished }
 
 // Collect logs the calls that have ended, and returns their answers.

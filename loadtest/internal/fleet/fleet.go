@@ -1,11 +1,12 @@
 // Package fleet runs brokers and nodes as processes of a paddock binary, on
 // loopback, so that tests and load runs can kill, terminate and restart them.
 //
-// It writes no files. On Linux its processes die with the one that started them.
+// It writes no files but JetStream's. On Linux its processes die with the one that started them.
 package fleet
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/paddock/paddock/internal/ports"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -28,6 +30,8 @@ type Config struct {
 	Brokers int
 	// MaxPayloads is each broker's max_payload. A broker that it does not reach has room for the default message bound.
 	MaxPayloads []int
+	// JetStream, if set, is a directory under which each broker keeps its streams.
+	JetStream string
 }
 
 // Fleet is a set of running brokers, and the nodes that have been added.
@@ -36,7 +40,7 @@ type Fleet struct {
 	Brokers []*Broker
 
 	binary    string
-	ports     ports
+	ports     ports.Set
 	mu        sync.Mutex
 	processes []*Process
 }
@@ -62,7 +66,7 @@ func (n *Node) AdminURL() string {
 func Start(cfg Config) (*Fleet, error) {
 	count := max(cfg.Brokers, 1)
 	f := &Fleet{binary: cfg.Binary}
-	addresses, err := f.ports.reserve(2*count, anyPort)
+	addresses, err := f.ports.Reserve(2 * count)
 	if err != nil {
 		f.Close()
 		return nil, err
@@ -72,6 +76,9 @@ func Start(cfg Config) (*Fleet, error) {
 		args := []string{"broker", "--log-format=json", "--listen", address}
 		if i < len(cfg.MaxPayloads) {
 			args = append(args, "--max-message", strconv.Itoa(cfg.MaxPayloads[i]-protocol.Overhead))
+		}
+		if cfg.JetStream != "" {
+			args = append(args, "--jetstream", filepath.Join(cfg.JetStream, strconv.Itoa(i)))
 		}
 		if count > 1 {
 			args = append(args, "--cluster-listen", routes[i], "--routes", strings.Join(slices.Delete(slices.Clone(routes), i, i+1), ","))
@@ -128,7 +135,7 @@ func (f *Fleet) Close() {
 	for _, p := range slices.Backward(f.processes) {
 		p.Kill()
 	}
-	f.ports.release()
+	f.ports.Release()
 }
 
 // Connect opens a connection that starts at this broker and reconnects, to any

@@ -1,0 +1,208 @@
+package driver
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/client/durable/internal/journal"
+	"github.com/paddock/paddock/internal/message"
+	"github.com/paddock/paddock/protocol"
+)
+
+const (
+	// grace is how long the reads that a program leaves behind get to finish, as in a run that is not durable.
+	grace = 2 * time.Second
+	// patience is how long timers alone keep a run from pausing.
+	patience = 2 * time.Second
+)
+
+// attempt is one job. It replays the journal, and is then live.
+type attempt struct {
+	relay *relay
+	// started says that a node has the job, and over that its result has come.
+	started, over, live bool
+	// sent counts the outcomes given to the job.
+	sent int
+	replay
+
+	// idle is what the program last said of its wait, until the next outcome is recorded.
+	idle *message.Idle
+	// progress is when a call last ended, and returned when the program did.
+	progress, returned time.Time
+}
+
+// runAttempt runs one job to its end.
+func (d *driver) runAttempt() (message.Result, *attempt) {
+	a := &attempt{relay: newRelay(), replay: newReplay(d.State)}
+	if d.halted != nil {
+		return message.Result{}, a
+	}
+	ctx, cancel := context.WithCancelCause(d.ctx)
+	defer cancel(nil)
+	request := protocol.Request{
+		RunID: d.State.Run.RunID, Program: d.Caller.Program(), Limits: protocol.Limits(d.State.Lease.Limits),
+		Durable: &protocol.Durable{Seed: d.State.Run.Seed, Origin: d.State.Origin},
+	}
+	go func() { a.relay.end(d.Caller.Attempt(ctx, request, a.relay)) }()
+
+	d.attempt = a
+	defer func() { d.attempt, d.clock = nil, clock{} }()
+	for {
+		messages, over, result := a.relay.take()
+		a.over = over
+		for _, m := range messages {
+			d.onMessage(a, m)
+		}
+		if result != nil {
+			if result.Fault != nil && d.ctx.Err() != nil {
+				d.onGivenUp()
+			}
+			return *result, a
+		}
+		next := d.whileIdle(a)
+		d.deliver(a)
+		if d.halted != nil {
+			cancel(d.halted.fault)
+		}
+		d.wait(next, a.relay.news)
+	}
+}
+
+func (d *driver) onMessage(a *attempt, m message.Message) {
+	if record, ok := m.(message.Record); ok && record.Provider == "" {
+		return // a random value is no call to the user
+	}
+	switch m := m.(type) {
+	case message.Started:
+		a.started = true
+		d.perform, d.bound = d.Caller.Performer(d.State.Run.RunID, m)
+		d.maxInFlight = max(m.MaxInFlight, 1)
+		if a.isEmpty() && !d.State.Torn {
+			d.goLive(a)
+		}
+	case message.Idle:
+		d.onIdle(a, m)
+	case message.Abort:
+		d.onAbort(m.ID, a.live)
+	case message.Call, message.Record, message.Log:
+		if a.live {
+			d.onNew(m)
+		} else if fault := d.onReplayed(a, m); fault != nil {
+			d.halt(journal.Blocked, fault)
+		}
+	}
+}
+
+func (d *driver) onIdle(a *attempt, idle message.Idle) {
+	if !a.live && d.halted == nil {
+		caughtUp, fault := a.onIdle(idle)
+		if fault != nil {
+			d.halt(journal.Blocked, fault)
+		} else if caughtUp {
+			d.goLive(a)
+		}
+	}
+	if a.live && idle.Answers == len(d.State.Outcomes) {
+		a.idle, d.clock.idleSince = &idle, time.Now()
+	}
+}
+
+// goLive follows a replay that has matched its journal.
+func (d *driver) goLive(a *attempt) {
+	a.live, a.progress = true, time.Now()
+	d.clock = clock{last: a.progress}
+	for _, id := range slices.Sorted(maps.Keys(d.open)) {
+		d.consider(d.open[id])
+	}
+	for _, m := range a.early {
+		d.onNew(m)
+	}
+	if d.State.Torn && d.halted == nil {
+		d.record(journal.Record{Checked: true})
+	}
+}
+
+// onNew records what the program does for the first time.
+func (d *driver) onNew(m message.Message) {
+	switch m := m.(type) {
+	case message.Log:
+		line := journal.Log{Level: journal.Text(m.Level), Text: journal.Text(m.Text)}
+		d.record(journal.Record{Log: &line})
+		d.whenStored(func() { d.show(client.Event{Log: new(client.Log(line))}) })
+	case message.Record:
+		d.record(journal.Record{Call: new(unsent(m))})
+		d.showEnded(d.State.Numbered[len(d.State.Numbered)-1])
+	case message.Call:
+		d.onCall(m)
+	case message.Abort:
+		d.onAbort(m.ID, true)
+	}
+}
+
+// deliver gives the job the outcomes that have been stored.
+func (d *driver) deliver(a *attempt) {
+	if !a.started || d.halted != nil || a.sent == d.deliverable {
+		return
+	}
+	var answers []message.Answer
+	for ; a.sent < d.deliverable; a.sent++ {
+		answer := d.State.Outcomes[a.sent].Answer()
+		if size := answer.Size(); size > d.bound {
+			d.halt(journal.Blocked, protocol.TooLarge("an answer in the journal", size, d.bound))
+			return
+		}
+		answers = append(answers, answer)
+	}
+	a.relay.send(answers)
+}
+
+// whileIdle fires the timers of a program that waits, or pauses it. It returns when to be called again.
+func (d *driver) whileIdle(a *attempt) time.Time {
+	now := time.Now()
+	later := now.Add(time.Hour)
+	if a.idle == nil || a.over || d.halted != nil {
+		return later
+	}
+	var due time.Time
+	if a.idle.Sleep > 0 {
+		due = d.clock.idleSince.Add(time.Duration(a.idle.Sleep) * time.Microsecond)
+	}
+	// Every open call is either under way or waits for a decision.
+	waiting := len(d.open) > d.underWay
+	if waiting && d.underWay == 0 && (due.IsZero() || due.Sub(a.progress) > patience || d.anyInDoubt()) {
+		d.halted = &ending{state: journal.Waiting, fault: Paused(d.State), idle: true}
+		return later
+	}
+	if a.idle.Returned && !waiting && d.writes == 0 {
+		if a.returned.IsZero() {
+			a.returned = now
+		}
+		due = a.returned.Add(grace)
+	}
+	switch {
+	case due.IsZero():
+		return later
+	case now.Before(due):
+		return due
+	}
+	d.enter(&journal.Outcome{})
+	return later
+}
+
+// enter records an outcome, which the program is given once it is stored.
+func (d *driver) enter(outcome *journal.Outcome) {
+	now := time.Now()
+	outcome.Clock = d.clock.stamp(now)
+	d.record(journal.Record{Outcome: outcome})
+	count := len(d.State.Outcomes)
+	d.whenStored(func() { d.deliverable = count })
+	if a := d.attempt; a != nil {
+		a.idle = nil
+		if outcome.Call != 0 {
+			a.progress = now
+		}
+	}
+}
