@@ -99,6 +99,8 @@ func describeCalls(providers []client.Provider, calls []client.Call, err error) 
 		return ""
 	case err == nil:
 		return "Calls: " + tally + "." + list.String()
+	case errors.Is(err, protocol.Paused):
+		return "Calls so far, which will not be repeated: " + cmp.Or(tally, "none") + "." + list.String()
 	case errors.Is(err, protocol.WorkerLost):
 		return "Calls are not undone, and logs and fetches may be missing here. Known calls: " + cmp.Or(tally, "none") + "." + list.String()
 	case len(calls) == 0:

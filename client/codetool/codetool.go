@@ -37,6 +37,8 @@ type Config struct {
 	// MaxOutput bounds the text of a run's outcome: at least 512, or zero for [DefaultMaxOutput].
 	// It also limits how many tools describe declares at a time.
 	MaxOutput int
+	// Durable, if set, runs programs durably, on its runner. The executor is then unused, and may be nil.
+	Durable *Durable
 }
 
 // Tool is a tool for a model.
@@ -56,6 +58,8 @@ type Outcome struct {
 	Err error
 	// Result is the whole of what a run left behind. It is nil if there was no run.
 	Result *client.Result
+	// DurableID is the id of a durable run. If Err has the code PAUSED, that run waits for a person.
+	DurableID string
 }
 
 // Set is the tools through which a model writes and runs programs.
@@ -66,6 +70,8 @@ type Set struct {
 	Search Tool
 	// Describe gives the declarations of {"names"}.
 	Describe Tool
+	// Resume continues the durable run {"id"}. It has no name or function without [Config.Durable].
+	Resume Tool
 
 	discovery bool
 }
@@ -74,7 +80,7 @@ type Set struct {
 func New(executor Executor, config Config) (*Set, error) {
 	budget := cmp.Or(config.MaxOutput, DefaultMaxOutput)
 	switch {
-	case executor == nil:
+	case executor == nil && config.Durable == nil:
 		return nil, errors.New("codetool: the executor is nil; pass a *client.Client")
 	case budget < minOutput:
 		return nil, fmt.Errorf("MaxOutput (--max-output) is %d bytes, and must be at least %d", budget, minOutput)
@@ -86,6 +92,20 @@ func New(executor Executor, config Config) (*Set, error) {
 	catalog := newCatalog(config.Request.Providers)
 	set := &Set{discovery: declarations != "" && len(declarations) > cmp.Or(config.MaxDeclarations, DefaultMaxDeclarations)}
 	description := rules(config.Request)
+	execute := func(ctx context.Context, code string) Outcome {
+		request := config.Request
+		request.Code = code
+		result, err := executor.Execute(ctx, request)
+		return Outcome{Text: Render(request, result, err, budget), Err: err, Result: result}
+	}
+	if config.Durable != nil {
+		tools, err := newDurableTools(config, budget)
+		if err != nil {
+			return nil, err
+		}
+		description += durableRules
+		execute, set.Resume = tools.execute, newTool("resume", resumeDescription, tools.resume)
+	}
 	switch {
 	case set.discovery:
 		description += "\n" + catalog.overview()
@@ -96,12 +116,7 @@ func New(executor Executor, config Config) (*Set, error) {
 	type executeInput struct {
 		Code string `json:"code" jsonschema:"The body of an async function, in JavaScript or TypeScript."`
 	}
-	set.Execute = newTool("execute", description, func(ctx context.Context, in executeInput) Outcome {
-		request := config.Request
-		request.Code = in.Code
-		result, err := executor.Execute(ctx, request)
-		return Outcome{Text: Render(request, result, err, budget), Err: err, Result: result}
-	})
+	set.Execute = newTool("execute", description, func(ctx context.Context, in executeInput) Outcome { return execute(ctx, in.Code) })
 	set.Search = newTool("search", searchDescription, func(_ context.Context, in searchInput) Outcome {
 		return Outcome{Text: catalog.search(in)}
 	})
@@ -111,11 +126,15 @@ func New(executor Executor, config Config) (*Set, error) {
 	return set, nil
 }
 
-// Tools returns what to offer a model: Execute alone if its description holds
-// the declarations, or else all three.
+// Tools returns what to offer a model: Execute; Search and Describe unless its
+// description holds the declarations; and Resume if runs are durable.
 func (s *Set) Tools() []Tool {
+	tools := []Tool{s.Execute}
 	if s.discovery {
-		return []Tool{s.Execute, s.Search, s.Describe}
+		tools = append(tools, s.Search, s.Describe)
 	}
-	return []Tool{s.Execute}
+	if s.Resume.Call != nil {
+		tools = append(tools, s.Resume)
+	}
+	return tools
 }

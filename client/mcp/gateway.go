@@ -14,10 +14,11 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/paddock/paddock/client/codetool"
+	"github.com/paddock/paddock/protocol"
 )
 
 // Gateway is an MCP server that gives a host code mode: the tools execute,
-// search and describe, in front of any number of providers.
+// search and describe, in front of any number of providers. With durable runs, it adds resume.
 type Gateway struct {
 	tools  *codetool.Set
 	config codetool.Config
@@ -48,6 +49,9 @@ func (g *Gateway) server(ctx context.Context) *sdk.Server {
 	add(g.tools.Execute, nil)
 	add(g.tools.Search, lookup)
 	add(g.tools.Describe, lookup)
+	if g.config.Durable != nil {
+		add(g.tools.Resume, &sdk.ToolAnnotations{IdempotentHint: true})
+	}
 	return server
 }
 
@@ -59,7 +63,9 @@ func (g *Gateway) result(outcome codetool.Outcome) *sdk.CallToolResult {
 			outcome.Text = codetool.Render(g.config.Request, &rest, nil, cmp.Or(g.config.MaxOutput, codetool.DefaultMaxOutput))
 		}
 	}
-	return &sdk.CallToolResult{IsError: outcome.Err != nil, Content: append([]sdk.Content{&sdk.TextContent{Text: outcome.Text}}, media...)}
+	// A model that is told of an error writes its program again.
+	failed := outcome.Err != nil && !errors.Is(outcome.Err, protocol.Paused)
+	return &sdk.CallToolResult{IsError: failed, Content: append([]sdk.Content{&sdk.TextContent{Text: outcome.Text}}, media...)}
 }
 
 // ServeStdio serves one host until in ends or ctx does. Either cancels running programs.

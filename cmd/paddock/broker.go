@@ -18,6 +18,7 @@ type brokerCommand struct {
 	Listen        address      `placeholder:"HOST:PORT" help:"Where clients connect. Default: 127.0.0.1:4222, or what --config says."`
 	Config        string       `placeholder:"FILE" help:"A nats-server configuration, for credentials, roles and TLS."`
 	MaxMessage    units.Size   `placeholder:"SIZE" help:"The message that max_payload makes room for. Default: 4MiB."`
+	JetStream     string       `name:"jetstream" placeholder:"DIR" help:"Turn JetStream on, for durable runs with --store nats, and keep its data here."`
 	ClusterName   string       `placeholder:"NAME" help:"The same on every member of a cluster. Default: paddock."`
 	ClusterListen address      `placeholder:"HOST:PORT" help:"Where other members connect."`
 	Routes        []string     `placeholder:"URL" help:"Other members' cluster listeners."`
@@ -40,6 +41,7 @@ func (c *brokerCommand) Run(parsed *kong.Context) error {
 		Listen:     string(c.Listen),
 		MaxMessage: int(c.MaxMessage),
 		ConfigFile: c.Config,
+		JetStream:  c.JetStream,
 		Cluster:    broker.Cluster{Name: c.ClusterName, Listen: string(c.ClusterListen), Routes: c.Routes},
 		Logger:     logger,
 	}
@@ -84,8 +86,9 @@ func startBroker(undo *cleanup, config broker.Config, logger *slog.Logger) (*bro
 }
 
 type devCommand struct {
-	Listen address     `placeholder:"HOST:PORT" help:"Where clients connect. Default: 127.0.0.1:4222."`
-	Worker workerFlags `embed:""`
+	Listen    address     `placeholder:"HOST:PORT" help:"Where clients connect. Default: 127.0.0.1:4222."`
+	JetStream string      `name:"jetstream" placeholder:"DIR" help:"Turn JetStream on, for durable runs with --store nats, and keep its data here."`
+	Worker    workerFlags `embed:""`
 }
 
 func (*devCommand) Help() string {
@@ -103,7 +106,7 @@ func (c *devCommand) Run(parsed *kong.Context) error {
 	if err != nil {
 		return err
 	}
-	config := broker.Config{Listen: cmp.Or(string(c.Listen), defaultListen), MaxMessage: node.MaxMessage, Logger: logger}
+	config := broker.Config{Listen: cmp.Or(string(c.Listen), defaultListen), MaxMessage: node.MaxMessage, JetStream: c.JetStream, Logger: logger}
 	if err := config.Validate(); err != nil {
 		return usage(err)
 	}

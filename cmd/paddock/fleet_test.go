@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -160,9 +161,13 @@ func TestCheckConnectsToNothing(t *testing.T) {
 
 func TestEveryFlagHasAVariableAndIsDocumented(t *testing.T) {
 	manual := readFile(t, "../../docs/cli.md") + readFile(t, "../../docs/limits.md")
-	for _, command := range kong.Must(&commands{}, kong.DefaultEnvars("PADDOCK")).Model.Children {
+	for _, command := range kong.Must(&commands{}, kong.DefaultEnvars("PADDOCK")).Model.Leaves(false) {
 		for _, flag := range command.Flags {
-			if want := "PADDOCK_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_")); len(flag.Envs) != 1 || flag.Envs[0] != want {
+			want := "PADDOCK_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+			if slices.Contains([]string{"durable", "reason", "value", "error", "again"}, flag.Name) {
+				want = "-" // one left in a shell would name or decide a run unseen
+			}
+			if len(flag.Envs) != 1 || flag.Envs[0] != want {
 				t.Errorf("%s --%s has the variables %q, want %s", command.Name, flag.Name, flag.Envs, want)
 			}
 			if !regexp.MustCompile("--" + flag.Name + "[` =]").MatchString(manual) {

@@ -24,6 +24,7 @@ import (
 
 type commands struct {
 	Run     runCommand     `cmd:"" help:"Run a program."`
+	Runs    runsCommand    `cmd:"" help:"List, show, decide, resume and delete durable runs."`
 	Invoke  invokeCommand  `cmd:"" help:"Call a function that a retained execution holds."`
 	Release releaseCommand `cmd:"" help:"End a retained execution."`
 	Types   typesCommand   `cmd:"" help:"Print TypeScript declarations for MCP servers' tools."`
@@ -42,6 +43,7 @@ const (
 	exitFailed    = 1
 	exitUsage     = 2
 	exitRetryable = 3
+	exitPaused    = 4
 )
 
 // usageError is a mistake in flags, variables or the files that they name.
@@ -83,6 +85,8 @@ func exitStatus(err error) int {
 		return exitUsage
 	case errors.As(err, &retryableError{}), errors.As(err, &fault) && fault.Retryable():
 		return exitRetryable
+	case errors.Is(err, protocol.Paused):
+		return exitPaused
 	}
 	return exitFailed
 }
@@ -108,12 +112,13 @@ func execute(args []string) error {
 		kong.Name("paddock"),
 		kong.Description("Paddock runs JavaScript that calls your tools, in a fresh V8 isolate in a child process.\n\n"+
 			"    paddock run -e 'return 1 + 1'\n\n"+
-			"Exit status: 0 success, 1 the run failed, 2 wrong usage, 3 a fault that may pass if you retry."),
+			"Exit status: 0 success, 1 the run failed, 2 wrong usage, 3 a fault that may pass if you retry, 4 a durable run waits for a decision."),
 		kong.DefaultEnvars("PADDOCK"),
 		kong.WithHyphenPrefixedParameters(true),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 120}),
 		kong.ExplicitGroups([]kong.Group{
 			{Key: "job", Title: "Limits of the job:"},
+			{Key: "durable", Title: "Approval and durable runs:"},
 			{Key: "node", Title: "The node:"},
 			{Key: "nats", Title: "The connection:"},
 			{Key: "service", Title: "The process:"},
@@ -133,7 +138,7 @@ func misused(args []string, cause error) error {
 	help := "paddock --help"
 	var parse *kong.ParseError
 	if errors.As(cause, &parse) && parse.Context != nil && parse.Context.Selected() != nil {
-		help = "paddock " + parse.Context.Selected().Name + " --help"
+		help = parse.Context.Selected().FullPath() + " --help"
 	}
 	err := usagef("%w (see `%s`)", cause, help)
 	if hint := commonSlip(args, parse); hint != "" {
@@ -141,7 +146,7 @@ func misused(args []string, cause error) error {
 	}
 	asJSON := slices.Contains(args, "--json") || slices.Contains(args, "--json=true") ||
 		slices.Contains([]string{"1", "true", "yes"}, strings.ToLower(os.Getenv("PADDOCK_JSON")))
-	if asJSON && (slices.Contains(args, "run") || slices.Contains(args, "invoke")) {
+	if asJSON && (slices.Contains(args, "run") || slices.Contains(args, "runs") || slices.Contains(args, "invoke")) {
 		return outputFlags{JSON: true}.report(nil, err, nil)
 	}
 	return err

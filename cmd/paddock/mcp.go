@@ -2,14 +2,18 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"log/slog"
 	"net"
 	"os"
+	"time"
 
 	"github.com/alecthomas/kong"
 
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/codetool"
+	"github.com/paddock/paddock/client/durable"
 	"github.com/paddock/paddock/client/mcp"
 	"github.com/paddock/paddock/client/typescript"
 	"github.com/paddock/paddock/cmd/paddock/internal/terminal"
@@ -53,7 +57,10 @@ type mcpCommand struct {
 	MaxDeclarations units.Size `placeholder:"SIZE" help:"Declarations in the description of execute; beyond it, the model searches. Default: 24KiB."`
 	MaxOutput       units.Size `placeholder:"SIZE" help:"The text of one outcome. Default: 24KiB."`
 
+	Durable bool `group:"durable" env:"-" help:"Run every program durably, so that it can wait for approval and outlive a crash."`
+
 	Tools    toolFlags     `embed:""`
+	Journal  durableFlags  `embed:"" group:"durable"`
 	Executor executorFlags `embed:""`
 	Log      logFlags      `embed:"" group:"service"`
 }
@@ -65,12 +72,13 @@ func (*mcpCommand) Help() string {
 Examples:
 
     paddock mcp --mcp servers.json
+    paddock mcp --mcp servers.json --durable --ask writes
     paddock mcp --mcp servers.json --http 127.0.0.1:8931`
 }
 
 func (c *mcpCommand) Run(parsed *kong.Context) error {
 	servers, err := c.Tools.load()
-	if err := cmp.Or(c.Executor.checkPlacement(parsed), err); err != nil {
+	if err := cmp.Or(c.checkDurable(parsed), c.Executor.checkPlacement(parsed), err); err != nil {
 		return err
 	}
 	var undo cleanup
@@ -88,7 +96,14 @@ func (c *mcpCommand) Run(parsed *kong.Context) error {
 	if err != nil {
 		return err
 	}
+	var durably *codetool.Durable
+	if c.Durable {
+		if durably, err = c.durably(ctx, &undo, caller, providers, logger); err != nil {
+			return err
+		}
+	}
 	gateway, err := mcp.NewGateway(caller, codetool.Config{
+		Durable:         durably,
 		Request:         client.Request{Providers: providers, Limits: c.Executor.Limits.limits(), Outbound: c.Executor.Outbound},
 		MaxDeclarations: int(c.MaxDeclarations),
 		MaxOutput:       int(c.MaxOutput),
@@ -105,6 +120,28 @@ func (c *mcpCommand) Run(parsed *kong.Context) error {
 	}
 	logger.Info("mcp listening", "url", "http://"+listener.Addr().String()+"/mcp")
 	return logFailure(logger, gateway.Serve(ctx, listener))
+}
+
+func (c *mcpCommand) checkDurable(parsed *kong.Context) error {
+	switch {
+	case c.Durable:
+		return nil
+	case len(c.Journal.Ask) > 0:
+		return usagef("--ask needs --durable here, since the host has the terminal; a run then waits for `paddock runs approve`")
+	}
+	return c.Journal.checkUnused(parsed)
+}
+
+func (c *mcpCommand) durably(ctx context.Context, undo *cleanup, caller *client.Client, providers []client.Provider, logger *slog.Logger) (*codetool.Durable, error) {
+	if err := checkAsk(c.Journal.Ask, providers); err != nil {
+		return nil, usage(err)
+	}
+	config, err := c.Journal.open(ctx, undo, c.Executor.Caller, logger)
+	if err != nil {
+		return nil, err
+	}
+	runner, err := durable.New(caller, config)
+	return &codetool.Durable{Runner: runner, Ask: c.Journal.Ask, MaxWait: time.Duration(c.Journal.MaxWait), Scope: "mcp"}, err
 }
 
 // listen returns nil for stdio. It comes first, so that a bad address starts nothing.

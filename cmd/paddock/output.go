@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/client/durable"
 	"github.com/paddock/paddock/cmd/paddock/internal/terminal"
 	"github.com/paddock/paddock/protocol"
 )
@@ -28,12 +29,12 @@ func (f outputFlags) watch() (onEvent func(client.Event), wait func()) {
 }
 
 // report prints a job's outcome. result is nil if the job was never sent.
-func (f outputFlags) report(result *client.Result, failure error, sources map[string]terminal.Source) error {
+func (f outputFlags) report(result *client.Result, failure error, sources map[string]terminal.Source, waiting ...durable.Call) error {
 	stderr := terminal.NewPrinter(os.Stderr)
 	var fault *protocol.Fault
 	switch {
 	case f.JSON:
-		if err := printJSON(outcome(result, failure)); err != nil || failure == nil {
+		if err := printJSON(outcome(result, failure, waiting)); err != nil || failure == nil {
 			return err
 		}
 		return reportedError{failure}
@@ -73,6 +74,14 @@ type jsonLog struct {
 	Text  string `json:"text"`
 }
 
+func newJSONLogs(logs []client.Log) []jsonLog {
+	lines := []jsonLog{}
+	for _, log := range logs {
+		lines = append(lines, jsonLog{log.Level, log.Text})
+	}
+	return lines
+}
+
 type jsonCall struct {
 	Provider   string              `json:"provider"`
 	Tool       string              `json:"tool"`
@@ -96,8 +105,24 @@ type jsonError struct {
 	Retryable bool          `json:"retryable"`
 }
 
+func newJSONError(fault *protocol.Fault) *jsonError {
+	if fault == nil {
+		return nil
+	}
+	return &jsonError{fault.Code, fault.Name, fault.Message, fault.Module, fault.Line, fault.Column, fault.Call, fault.ToolCode, fault.Retryable()}
+}
+
+// marshal is for values that always encode. It leaves <, > and & as they are.
+func marshal(v any) []byte {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(v)
+	return bytes.TrimSpace(text.Bytes())
+}
+
 // outcome is the object that --json prints.
-func outcome(result *client.Result, failure error) []byte {
+func outcome(result *client.Result, failure error, waiting []durable.Call) []byte {
 	if result == nil {
 		result = &client.Result{}
 	}
@@ -105,13 +130,11 @@ func outcome(result *client.Result, failure error) []byte {
 		Logs        []jsonLog      `json:"logs"`
 		Calls       []jsonCall     `json:"calls"`
 		Error       *jsonError     `json:"error,omitempty"`
+		Waiting     []jsonWaiting  `json:"waiting,omitempty"`
 		ExecutionID string         `json:"executionId,omitempty"`
 		Handles     map[string]int `json:"handles,omitempty"`
 		RunID       string         `json:"runId,omitempty"`
-	}{Logs: []jsonLog{}, Calls: []jsonCall{}, ExecutionID: result.ExecutionID, Handles: result.Handles, RunID: result.RunID}
-	for _, log := range result.Logs {
-		rest.Logs = append(rest.Logs, jsonLog{log.Level, log.Text})
-	}
+	}{Logs: newJSONLogs(result.Logs), Calls: []jsonCall{}, Waiting: newJSONWaiting(waiting), ExecutionID: result.ExecutionID, Handles: result.Handles, RunID: result.RunID}
 	for _, call := range result.Calls {
 		rest.Calls = append(rest.Calls, jsonCall{
 			call.Provider, call.Tool, call.Status, float64(call.Duration.Microseconds()) / 1000, call.Number, call.HTTPStatus, call.Error, call.ErrorCode,
@@ -123,13 +146,9 @@ func outcome(result *client.Result, failure error) []byte {
 		if !errors.As(failure, &fault) {
 			fault = protocol.InvalidRequest.Faultf("%s", redact(failure.Error()))
 		}
-		rest.Error = &jsonError{fault.Code, fault.Name, fault.Message, fault.Module, fault.Line, fault.Column, fault.Call, fault.ToolCode, fault.Retryable()}
+		rest.Error = newJSONError(fault)
 		value = json.RawMessage("null")
 	}
-	var tail bytes.Buffer
-	encoder := json.NewEncoder(&tail)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(rest) // Strings and finite numbers always encode.
 	// The value is spliced in, as the text that the program gave.
-	return fmt.Appendf(nil, `{"ok":%t,"value":%s,%s`, failure == nil, value, bytes.TrimSpace(tail.Bytes()[1:]))
+	return fmt.Appendf(nil, `{"ok":%t,"value":%s,%s`, failure == nil, value, marshal(rest)[1:])
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"os"
 	"strings"
@@ -9,9 +10,12 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/client/durable"
+	"github.com/paddock/paddock/client/mcp"
 	"github.com/paddock/paddock/cmd/paddock/internal/telemetry"
 	"github.com/paddock/paddock/cmd/paddock/internal/terminal"
 	"github.com/paddock/paddock/internal/textfile"
+	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker"
 )
 
@@ -20,10 +24,31 @@ type runCommand struct {
 	Eval   *string  `short:"e" placeholder:"CODE" help:"The program itself."`
 	Module []string `sep:"none" placeholder:"NAME=FILE" help:"A module that the program can import as NAME. May be repeated."`
 	Retain bool     `help:"Keep the execution alive, and turn functions in the result into handles. Needs --server."`
+	// Durable has no variable: one left in a shell would make different programs meet under one id.
+	Durable *string `group:"durable" env:"-" placeholder:"ID" help:"Keep a journal under this id, so that the run can wait for approval and outlive a crash. The same id again continues it."`
 
+	Flags jobFlags `embed:""`
+}
+
+// jobFlags are what run and resume share.
+type jobFlags struct {
 	Output   outputFlags   `embed:""`
 	Tools    toolFlags     `embed:""`
+	Journal  durableFlags  `embed:"" group:"durable"`
 	Executor executorFlags `embed:""`
+}
+
+// start reaches the executor and the tools, and returns a request that lacks only its program.
+// shown returns once the request's events have been written.
+func (f jobFlags) start(ctx context.Context, undo *cleanup, servers mcp.Config) (_ *client.Client, request client.Request, shown func(), _ error) {
+	caller, err := f.Executor.open(ctx, undo, warnings(), func(node *worker.Config) { node.Spares = cmp.Or(node.Spares, 1) })
+	if err != nil {
+		return nil, request, nil, err
+	}
+	request.Limits, request.Outbound = f.Executor.Limits.limits(), f.Executor.Outbound
+	request.OnEvent, shown = f.Output.watch()
+	request.Providers, err = startTools(ctx, undo, servers)
+	return caller, request, shown, err
 }
 
 func (*runCommand) Help() string {
@@ -34,6 +59,7 @@ Examples:
 
     paddock run -e 'return [1, 2, 3].map(n => n * n)'
     paddock run --mcp mcp.json --timeout 10s --memory 256MiB report.ts
+    paddock run --mcp mcp.json --durable refund-7 --ask writes refund.js
     paddock run --module stats.js=lib/stats.js main.js
     paddock run --server nats://127.0.0.1:4222 --json - < program.js`
 }
@@ -41,47 +67,89 @@ Examples:
 func (c *runCommand) Run(parsed *kong.Context) error {
 	var undo cleanup
 	defer undo.run()
+	output := c.Flags.Output
 	sources, err := c.sources()
 	if err != nil {
-		return c.Output.report(nil, usage(err), nil)
+		return output.report(nil, usage(err), nil)
 	}
-	result, err := c.execute(parsed, &undo, sources)
-	return c.Output.report(result, err, sources)
-}
-
-func (c *runCommand) execute(parsed *kong.Context, undo *cleanup, sources map[string]terminal.Source) (*client.Result, error) {
-	if c.Retain && c.Executor.Caller.NATS.Server == "" {
-		return nil, usagef("--retain needs --server: an embedded node ends with this command, and its handles with it; " +
-			"start `paddock dev`, and add --server nats://127.0.0.1:4222")
-	}
-	servers, err := c.Tools.load()
-	if err := cmp.Or(c.Executor.checkPlacement(parsed), err); err != nil {
-		return nil, err
+	servers, err := c.Flags.Tools.load()
+	if err := cmp.Or(c.check(parsed), err); err != nil {
+		return output.report(nil, err, nil)
 	}
 	ctx := telemetry.WithParent(interruptible())
-	caller, err := c.Executor.open(ctx, undo, warnings(), func(node *worker.Config) { node.Spares = cmp.Or(node.Spares, 1) })
+	if c.Durable != nil {
+		result, err := c.runDurably(ctx, &undo, servers, sources)
+		return output.reportDurable(parsed, *c.Durable, result, err, sources)
+	}
+	result, err := c.execute(ctx, &undo, servers, sources)
+	return output.report(result, err, sources)
+}
+
+func (c *runCommand) check(parsed *kong.Context) error {
+	placement := c.Flags.Executor.checkPlacement(parsed)
+	switch {
+	case c.Durable != nil:
+		return placement
+	case c.Retain && c.Flags.Executor.Caller.NATS.Server == "":
+		return usagef("--retain needs --server: an embedded node ends with this command, and its handles with it; " +
+			"start `paddock dev`, and add --server nats://127.0.0.1:4222")
+	}
+	return cmp.Or(placement, c.Flags.Journal.checkUnused(parsed))
+}
+
+func (c *runCommand) execute(ctx context.Context, undo *cleanup, servers mcp.Config, sources map[string]terminal.Source) (*client.Result, error) {
+	var prompt *prompter
+	if patterns := c.Flags.Journal.Ask; len(patterns) > 0 {
+		var err error
+		if prompt, err = newPrompter(undo, patterns); err != nil {
+			return nil, err
+		}
+	}
+	caller, request, shown, err := c.Flags.start(ctx, undo, servers)
 	if err != nil {
 		return nil, err
 	}
-	onEvent, shown := c.Output.watch()
 	defer shown()
-	request := client.Request{
-		Code:          sources[""].Text,
-		Modules:       map[string]string{},
-		Limits:        c.Executor.Limits.limits(),
-		Outbound:      c.Executor.Outbound,
-		RetainHandles: c.Retain,
-		OnEvent:       onEvent,
+	if prompt != nil {
+		if err := checkAsk(prompt.patterns, request.Providers); err != nil {
+			return nil, err
+		}
+		request.Interceptor = prompt.intercept
+		if request.Outbound == protocol.OutboundNative {
+			prompt.out.Notef("--ask covers tools only: the node performs fetches without asking")
+		}
 	}
+	return caller.Execute(ctx, c.withProgram(request, sources))
+}
+
+func (c *runCommand) runDurably(ctx context.Context, undo *cleanup, servers mcp.Config, sources map[string]terminal.Source) (*durable.Result, error) {
+	config, err := c.Flags.Journal.open(ctx, undo, c.Flags.Executor.Caller, warnings())
+	if err != nil {
+		return nil, err
+	}
+	if _, err := look(ctx, config, *c.Durable); err != nil && !errors.Is(err, protocol.RunNotFound) {
+		return nil, err
+	}
+	caller, request, shown, err := c.Flags.start(ctx, undo, servers)
+	if err != nil {
+		return nil, err
+	}
+	defer shown()
+	runner, err := durable.New(caller, config)
+	if err != nil {
+		return nil, err
+	}
+	return runner.Run(ctx, *c.Durable, c.Flags.Journal.request(c.withProgram(request, sources)))
+}
+
+func (c *runCommand) withProgram(request client.Request, sources map[string]terminal.Source) client.Request {
+	request.Code, request.Modules, request.RetainHandles = sources[""].Text, map[string]string{}, c.Retain
 	for name, source := range sources {
 		if name != "" {
 			request.Modules[name] = source.Text
 		}
 	}
-	if request.Providers, err = startTools(ctx, undo, servers); err != nil {
-		return nil, err
-	}
-	return caller.Execute(ctx, request)
+	return request
 }
 
 // sources reads the modules, and the program under the name "".

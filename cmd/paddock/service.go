@@ -79,7 +79,7 @@ func (f serviceFlags) prepare() (done bool, err error) {
 // warnOfUnknownVariables catches a misspelt setting.
 func warnOfUnknownVariables(parsed *kong.Context, logger *slog.Logger) {
 	known := map[string]bool{}
-	for _, command := range parsed.Model.Children {
+	for _, command := range parsed.Model.Leaves(false) {
 		for _, flag := range command.Flags {
 			for _, name := range flag.Envs {
 				known[name] = true

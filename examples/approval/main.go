@@ -1,20 +1,23 @@
-// Approval asks at the terminal before each call that changes something. The
-// program has five seconds of run clock, which stands still while it waits.
+// Approval runs a program whose refunds wait for a person. Quit at a question, and start it
+// again tomorrow: the run goes on where it was, and no order is refunded twice.
 //
 //	go run ./examples/approval
 package main
 
 import (
+	"bufio"
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"io"
 	"log"
 	"os"
-	"os/signal"
-	"time"
+	"path/filepath"
+	"strings"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/client/durable"
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker/local"
 )
@@ -22,33 +25,64 @@ import (
 //go:embed refund.js
 var program string
 
-const runClock = 5 * time.Second
+// id names the piece of work. An application would take it from a ticket or a message.
+const id = "damaged-orders"
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, os.Stdin, os.Stdout)
-	stop()
+	cache, err := os.UserCacheDir()
+	if err == nil {
+		err = run(context.Background(), filepath.Join(cache, "paddock-approval-example"), os.Stdin, os.Stdout)
+	}
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context, in io.Reader, out io.Writer) error {
-	paddock, err := local.Start(local.Config{Client: client.Config{Interceptor: askFirst(ctx, in, out)}})
+func run(ctx context.Context, dir string, in io.Reader, out io.Writer) error {
+	paddock, err := local.Start(local.Config{})
 	if err != nil {
 		return err
 	}
 	defer paddock.Close()
-
-	fmt.Fprintf(out, "The program may run for %s. Take your time: waiting for you does not count.\n", runClock)
-	result, err := paddock.Execute(ctx, client.Request{
-		Code: program, Providers: []client.Provider{shop(out)}, Limits: protocol.Limits{Timeout: runClock},
-	})
+	store, err := durable.OpenDir(dir)
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(out, "%s\n", result.Value)
-	return err
+	runner, err := durable.New(paddock.Client, durable.Config{Store: store})
+	if err != nil {
+		return err
+	}
+
+	request := durable.Request{Request: client.Request{Code: program, Providers: []client.Provider{shop(out)}}, Ask: []string{"writes"}}
+	for answers := bufio.NewScanner(in); ; {
+		// The same call starts the run, continues it, or returns its outcome.
+		result, err := runner.Run(ctx, id, request)
+		if err == nil {
+			fmt.Fprintf(out, "%s\nTo start afresh: paddock runs delete %s --store %s\n", result.Value, id, dir)
+		}
+		if !errors.Is(err, protocol.Paused) {
+			return err
+		}
+		// From here on, the run holds no process and no slot.
+		for _, call := range result.Waiting {
+			if call.Reason == durable.Unknown {
+				return fmt.Errorf("call %d may have taken effect; see `paddock runs show %s --store %s`", call.Number, id, dir)
+			}
+			// The program chose the input, so it is quoted.
+			fmt.Fprintf(out, "Allow %s.%s with %#q? [y/N] ", call.Provider, call.Tool, call.Input)
+			if !answers.Scan() {
+				fmt.Fprintln(out, "\nThe run waits. Start this again to go on.")
+				return answers.Err()
+			}
+			decision := durable.Decision{Verdict: durable.Deny, By: "the terminal", Reason: "the operator said no"}
+			if strings.HasPrefix(strings.ToLower(answers.Text()), "y") {
+				decision = durable.Decision{Verdict: durable.Approve, By: "the terminal"}
+			}
+			if _, err := runner.Decide(ctx, id, decision, call.Number); err != nil {
+				return err
+			}
+		}
+	}
 }
 
 func shop(out io.Writer) client.Provider {

@@ -2,17 +2,18 @@
 /* global shop */
 
 export default async function refundDamaged() {
-  const refunded = [];
-  const declined = [];
-  for (const order of await shop.orders()) {
-    if (!order.damaged) continue;
-    try {
-      await shop.refund({ orderId: order.id });
-      refunded.push(order.id);
-    } catch (error) {
-      if (error.code !== "DECLINED") throw error;
-      declined.push(order.id);
-    }
-  }
-  return { refunded, declined };
+  const damaged = (await shop.orders()).filter((order) => order.damaged);
+  const outcome = { refunded: [], denied: [] };
+  await Promise.all(
+    damaged.map(async (order) => {
+      try {
+        await shop.refund({ orderId: order.id });
+        outcome.refunded.push(order.id);
+      } catch (error) {
+        if (error.code !== "DENIED") throw error;
+        outcome.denied.push(order.id);
+      }
+    }),
+  );
+  return outcome;
 }

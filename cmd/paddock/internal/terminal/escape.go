@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 )
 
 // unsafe reports whether a terminal would act on r, or reorder its neighbours.
@@ -34,6 +35,22 @@ func Escape(text string) string {
 // EscapeLine is [Escape] for text that must stay on its line, and in its column.
 func EscapeLine(text string) string {
 	return strings.NewReplacer("\n", `\n`, "\t", `\t`).Replace(Escape(text))
+}
+
+// reveal is [EscapeLine] for text that a person vouches for. It also spells out, as JSON
+// would, every character that takes no room or looks like a plain space.
+func reveal(text string) string {
+	var out strings.Builder
+	for _, r := range EscapeLine(text) {
+		if unicode.IsPrint(r) && !unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector) {
+			out.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return out.String()
 }
 
 // EscapeJSON spells out the control characters that JSON lets stand in a

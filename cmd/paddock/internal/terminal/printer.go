@@ -19,6 +19,7 @@ import (
 // Select Graphic Rendition codes.
 const (
 	plain  = ""
+	bold   = "1"
 	dim    = "2"
 	red    = "1;31"
 	yellow = "33"

@@ -1,0 +1,187 @@
+package codetool
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/client/durable"
+	"github.com/paddock/paddock/internal/format"
+	"github.com/paddock/paddock/protocol"
+)
+
+// Durable makes every program a durable run, and gives the model the tool resume.
+type Durable struct {
+	Runner *durable.Runner
+	// Ask, NeedsApproval and MaxWait are as in [durable.Request].
+	Ask           []string
+	NeedsApproval func(context.Context, client.ToolCall) bool
+	MaxWait       time.Duration
+	// Scope starts the id of each run, and the model can resume only runs of its scope. Give each
+	// user or conversation its own: up to 64 letters, digits, - and _. Default: "code".
+	Scope string
+	// Key, if set, names the model's call, as the id that the model's API gave it does. The same key and
+	// program then always lead to the same run, so an agent that crashes and repeats the call repeats no effect.
+	Key func(context.Context) string
+}
+
+const (
+	resumeDescription = "Continues a run that waited for a person or was interrupted, and returns its outcome. Nothing that it has done is repeated."
+	durableRules      = "- A call may need a person's approval. The run then pauses, and you are told how to continue it. " +
+		"A denied call throws an error whose `code` is \"DENIED\".\n"
+	// maxUnfinished bounds the programs that are remembered. The oldest makes way.
+	maxUnfinished = 1024
+)
+
+// durableTools runs a model's programs durably.
+type durableTools struct {
+	Durable
+	request client.Request
+	budget  int
+	isID    *regexp.Regexp
+
+	// unfinished leads a program that the model writes again, against advice, to the run that it already has.
+	mu         sync.Mutex
+	unfinished []unfinishedRun
+}
+
+type unfinishedRun struct {
+	code [sha256.Size]byte
+	id   string
+}
+
+func newDurableTools(config Config, budget int) (*durableTools, error) {
+	d := &durableTools{Durable: *config.Durable, request: config.Request, budget: budget}
+	d.Scope = cmp.Or(d.Scope, "code")
+	switch {
+	case d.Runner == nil:
+		return nil, errors.New("codetool: Durable has no Runner; see durable.New")
+	case !regexp.MustCompile(`^[\w-]{1,64}$`).MatchString(d.Scope):
+		return nil, fmt.Errorf("codetool: the Scope %q must be up to 64 letters, digits, - and _", d.Scope)
+	case d.request.Outbound == protocol.OutboundNative || d.request.RetainHandles:
+		return nil, errors.New("a durable run cannot fetch natively (--outbound) or retain handles, since neither could be replayed")
+	}
+	d.isID = regexp.MustCompile(`^` + d.Scope + `-[0-9a-f]{16}$`)
+	return d, nil
+}
+
+func (d *durableTools) execute(ctx context.Context, code string) Outcome {
+	id, request := d.idOf(ctx, code), d.request
+	request.Code = code
+	result, err := d.Runner.Run(ctx, id, d.durably(request))
+	outcome := d.outcome(id, request, result, err)
+	if canResume(result, err) {
+		d.remember(code, id)
+	}
+	return outcome
+}
+
+type resumeInput struct {
+	ID string `json:"id" jsonschema:"The run's id, as execute gave it."`
+}
+
+func (d *durableTools) resume(ctx context.Context, in resumeInput) Outcome {
+	id, request := strings.TrimSpace(in.ID), d.request
+	if !d.isID.MatchString(id) {
+		err := protocol.RunNotFound.Faultf("there is no run %q; give the id exactly as execute gave it", format.Clip(id, 200))
+		return Outcome{Text: "Failed: " + err.Error(), Err: err}
+	}
+	request.Code = ""
+	result, err := d.Runner.Resume(ctx, id, d.durably(request))
+	if fault, ok := errors.AsType[*protocol.Fault](err); ok && fault.Line > 0 {
+		if detail, err := d.Runner.Inspect(ctx, id); err == nil {
+			request.Code, request.Modules = detail.Code, detail.Modules
+		}
+	}
+	return d.outcome(id, request, result, err)
+}
+
+func (d *durableTools) durably(request client.Request) durable.Request {
+	return durable.Request{Request: request, Ask: d.Ask, NeedsApproval: d.NeedsApproval, MaxWait: d.MaxWait}
+}
+
+func (d *durableTools) idOf(ctx context.Context, code string) string {
+	d.mu.Lock()
+	sum := sha256.Sum256([]byte(code))
+	at := slices.IndexFunc(d.unfinished, func(run unfinishedRun) bool { return run.code == sum })
+	if at >= 0 {
+		defer d.mu.Unlock()
+		return d.unfinished[at].id
+	}
+	d.mu.Unlock()
+	key := ""
+	if d.Key != nil {
+		key = d.Key(ctx)
+	}
+	id := sha256.Sum256(append(sum[:], cmp.Or(key, rand.Text())...))
+	return fmt.Sprintf("%s-%x", d.Scope, id[:8])
+}
+
+func (d *durableTools) remember(code, id string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.unfinished = slices.DeleteFunc(d.unfinished, func(run unfinishedRun) bool { return run.id == id })
+	d.unfinished = append(d.unfinished[max(0, len(d.unfinished)-maxUnfinished+1):], unfinishedRun{sha256.Sum256([]byte(code)), id})
+}
+
+// canResume reports whether a run exists, and has stopped for a reason other than its own end.
+func canResume(result *durable.Result, err error) bool {
+	fault, ok := errors.AsType[*protocol.Fault](err)
+	stopped := []protocol.Code{protocol.Paused, protocol.RunBusy, protocol.StoreFailed, protocol.JournalFull}
+	gaveUp := errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+	return ok && result.RunID != "" && (fault.Retryable() || gaveUp || slices.Contains(stopped, fault.Code))
+}
+
+func (d *durableTools) outcome(id string, request client.Request, result *durable.Result, err error) Outcome {
+	outcome := Outcome{Err: err, Result: &result.Result, DurableID: id}
+	if !canResume(result, err) {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.unfinished = slices.DeleteFunc(d.unfinished, func(run unfinishedRun) bool { return run.id == id })
+		outcome.Text = Render(request, &result.Result, err, d.budget)
+		return outcome
+	}
+	// The advice is never cut.
+	advice := fmt.Sprintf("Do not write this program, or any part of it, again: that would repeat its calls. "+
+		"To continue it, call resume with {\"id\": %q}", id)
+	sections := []section{{"Interrupted: " + indented(err.Error()), cutMiddle}}
+	if errors.Is(err, protocol.Paused) {
+		advice = "Paused: the run waits for a person, and has not failed. " + advice + " once they have decided. Until then, tell the user what waits."
+		sections[0].text = describeWaiting(result.Waiting)
+	} else {
+		advice += "."
+	}
+	waits := func(call client.Call) bool {
+		return slices.ContainsFunc(result.Waiting, func(waiting durable.Call) bool { return waiting.Number == call.Number })
+	}
+	if made := slices.DeleteFunc(slices.Clone(result.Calls), waits); len(made) > 0 {
+		sections = append(sections, section{describeCalls(request.Providers, made, protocol.Paused), cutMiddle})
+	}
+	if len(result.Logs) > 0 {
+		sections = append(sections, section{describeLogs(result.Logs), cutMiddle})
+	}
+	outcome.Text = advice + "\n\n" + fit(sections, d.budget-len(advice)-2)
+	return outcome
+}
+
+func describeWaiting(calls []durable.Call) string {
+	var text strings.Builder
+	text.WriteString("Waiting:")
+	for _, call := range calls {
+		reason := "needs approval, no effect yet"
+		if call.Reason == durable.Unknown {
+			reason = "may or may not have taken effect; a person must say which"
+		}
+		text.WriteString("\n  " + describeCall(client.Call{Provider: call.Provider, Tool: call.Tool, Input: string(call.Input)}, reason))
+	}
+	return text.String()
+}
