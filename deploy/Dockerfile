@@ -25,6 +25,8 @@ RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache
 FROM debian:bookworm-slim
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /out/paddock /usr/local/bin/paddock
+# A volume mounted here, for `broker --jetstream`, starts with this owner.
+RUN install -d -o 1000 -g 1000 -m 700 /var/lib/paddock
 USER 1000:1000
 ENTRYPOINT ["paddock"]
 CMD ["worker"]

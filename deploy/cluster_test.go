@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/paddock/paddock/broker"
+	"github.com/paddock/paddock/internal/ports"
 	"github.com/paddock/paddock/internal/testkit"
 )
 
@@ -44,17 +45,17 @@ func TestConfigMapFormsACluster(t *testing.T) {
 		t.Fatalf("routes %v do not match the login %s", opts.Routes, login)
 	}
 
-	// The pods' names mean nothing here, so each route leads to the first server on loopback.
+	// The pods' names and volumes mean nothing here, so each server gets loopback ports and a directory.
+	var reserved ports.Set
+	t.Cleanup(reserved.Release)
+	routes := testkit.Must(reserved.Reserve(3))(t)
 	var brokers []*broker.Broker
 	text := read(file)
 	must(os.WriteFile(file, regexp.MustCompile(`(?m)^ *routes:.*\n`).ReplaceAll(text, nil), 0o600))
-	for _, name := range []string{"paddock-nats-0", "paddock-nats-1", "paddock-nats-2"} {
+	for i, name := range []string{"paddock-nats-0", "paddock-nats-1", "paddock-nats-2"} {
 		t.Setenv("POD_NAME", name)
-		cluster := broker.Cluster{Listen: "127.0.0.1:0"}
-		if len(brokers) > 0 {
-			cluster.Routes = []string{strings.Replace(brokers[0].ClusterURL(), "nats://", login, 1)}
-		}
-		b, err := broker.Start(broker.Config{ConfigFile: file, Listen: "127.0.0.1:0", Cluster: cluster})
+		cluster := broker.Cluster{Listen: routes[i], Routes: []string{login + routes[0], login + routes[1], login + routes[2]}}
+		b, err := broker.Start(broker.Config{ConfigFile: file, Listen: "127.0.0.1:0", Cluster: cluster, JetStream: t.TempDir()})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -77,4 +78,5 @@ func TestConfigMapFormsACluster(t *testing.T) {
 	}
 	arrives(caller, "paddock.v1.run", jobs)
 	arrives(answerer, "paddock.v1.inbox.caller.x", replies)
+	checkStore(t, caller)
 }

@@ -1,4 +1,4 @@
-# A NATS server and workers on one machine:
+# A NATS server with JetStream, and workers, on one machine:
 #
 #   export PADDOCK_CALLER_PASSWORD=p$(openssl rand -hex 24) PADDOCK_WORKER_PASSWORD=p$(openssl rand -hex 24)
 #   docker compose -f deploy/compose.yaml up --build --scale worker=2
@@ -22,12 +22,19 @@ x-posture: &posture
 services:
   nats:
     <<: *posture
-    image: nats:2.15.3
-    command: [--config, /etc/nats/nats.conf]
+    # The stock image has no directory that user 1000 may write to.
+    image: paddock-broker
+    pull_policy: build
+    build: &build
+      context: ..
+      dockerfile: deploy/Dockerfile
+      args:
+        ENGINE: ${ENGINE:-v8fork}
+    command: [broker, --config, /etc/nats/nats.conf, --listen, "0.0.0.0:4222", --jetstream, /var/lib/paddock]
     environment:
       PADDOCK_CALLER_PASSWORD: ${PADDOCK_CALLER_PASSWORD:?set it to letters and digits that begin with a letter}
       PADDOCK_WORKER_PASSWORD: ${PADDOCK_WORKER_PASSWORD:?set it to letters and digits that begin with a letter}
-    volumes: ["./nats.conf:/etc/nats/nats.conf:ro"]
+    volumes: ["./nats.conf:/etc/nats/nats.conf:ro", "jetstream:/var/lib/paddock"]
     ports: ["127.0.0.1:4222:4222"]
     networks: [callers, fleet]
     mem_limit: 1024m
@@ -36,11 +43,7 @@ services:
     <<: *posture
     image: paddock
     pull_policy: build
-    build:
-      context: ..
-      dockerfile: deploy/Dockerfile
-      args:
-        ENGINE: ${ENGINE:-v8fork}
+    build: *build
     command: [worker]
     environment:
       PADDOCK_SERVER: nats://nats:4222
@@ -64,6 +67,9 @@ services:
       timeout: 5s
     networks: [fleet]
     depends_on: [nats]
+
+volumes:
+  jetstream: {}
 
 networks:
   callers: {}

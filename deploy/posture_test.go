@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -36,7 +37,7 @@ func TestComposePosture(t *testing.T) {
 				"cap_add": "", "privileged": "", "tmpfs": "", "network_mode": "", "pid": "", "container_name": "",
 			})
 			for _, volume := range service.at("volumes").words() {
-				if !strings.HasSuffix(volume, ":ro") {
+				if !strings.HasSuffix(volume, ":ro") && (name != "nats" || !strings.HasPrefix(volume, "jetstream:")) {
 					t.Errorf("%s is writable", volume)
 				}
 			}
@@ -56,7 +57,7 @@ func TestKubernetesPosture(t *testing.T) {
 			// A pod-level security context would set the application's user too.
 			expect(t, pod, map[string]string{
 				"automountServiceAccountToken": "false", "enableServiceLinks": "false",
-				"securityContext": "", "hostNetwork": "", "hostPID": "", "hostIPC": "", "shareProcessNamespace": "",
+				"securityContext": map[string]string{"paddock-nats": "{fsGroup: 1000}"}[name], "hostNetwork": "", "hostPID": "", "hostIPC": "", "shareProcessNamespace": "",
 			})
 			if len(containers) == 0 {
 				t.Error("no container")
@@ -67,7 +68,9 @@ func TestKubernetesPosture(t *testing.T) {
 					"allowPrivilegeEscalation": "false", "readOnlyRootFilesystem": "true", "capabilities": "{drop: [ALL]}", "privileged": "",
 				})
 				for _, mount := range container.at("volumeMounts").items() {
-					expect(t, mount, map[string]string{"readOnly": "true"})
+					if name != "paddock-nats" || mount.at("name").String() != "jetstream" {
+						expect(t, mount, map[string]string{"readOnly": "true"})
+					}
 				}
 				if container.at("resources limits memory").value == nil || container.at("livenessProbe").value == nil {
 					t.Error("want a memory limit and a liveness probe")
@@ -82,6 +85,22 @@ func TestKubernetesPosture(t *testing.T) {
 	}
 	shared := pod(samePod, "Deployment", "application")
 	check("sidecar", shared, shared.at("initContainers").items())
+}
+
+func TestJournalsAreOnVolumes(t *testing.T) {
+	broker := documents(compose)[0].at("services nats")
+	command := broker.at("command").words()
+	if dir := command[slices.Index(command, "--jetstream")+1]; !slices.Contains(broker.at("volumes").words(), "jetstream:"+dir) ||
+		!strings.Contains(string(read("Dockerfile")), "-o 1000 -g 1000 -m 700 "+dir+"\n") {
+		t.Errorf("%s is not a volume that belongs to user 1000", dir)
+	}
+	servers := object(standalone, "StatefulSet", "paddock-nats").at("spec")
+	mount := servers.at("template spec containers").items()[0].at("volumeMounts").items()[1]
+	expect(t, servers.at("volumeClaimTemplates").items()[0], map[string]string{"metadata name": mount.at("name").String()})
+	setting := `jetstream { store_dir: "` + mount.at("mountPath").String() + `", sync_interval: always }`
+	if !strings.Contains(object(standalone, "ConfigMap", "paddock-nats").at("data cluster.conf").String(), setting) {
+		t.Errorf("cluster.conf lacks %s", setting)
+	}
 }
 
 func TestSidecarIsNativeAndOnLoopback(t *testing.T) {

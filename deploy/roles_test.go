@@ -9,6 +9,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/paddock/paddock/broker"
+	"github.com/paddock/paddock/client/durable"
+	"github.com/paddock/paddock/client/durable/storetest"
 	"github.com/paddock/paddock/internal/testkit"
 	"github.com/paddock/paddock/protocol"
 )
@@ -29,7 +31,7 @@ func setPasswords(t *testing.T) {
 func startBroker(t *testing.T) *broker.Broker {
 	t.Helper()
 	setPasswords(t)
-	b, err := broker.Start(broker.Config{ConfigFile: "nats.conf", Listen: "127.0.0.1:0"})
+	b, err := broker.Start(broker.Config{ConfigFile: "nats.conf", Listen: "127.0.0.1:0", JetStream: t.TempDir()})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -78,6 +80,22 @@ func TestBrokerDoesNotStartWithoutPasswords(t *testing.T) {
 	}
 }
 
+func TestOnlyACallerKeepsJournals(t *testing.T) {
+	b := startBroker(t)
+	checkStore(t, logIn(t, b, "caller"))
+	_, err := durable.OpenJetStream(t.Context(), logIn(t, b, "worker"), durable.JetStreamConfig{})
+	if !errors.Is(err, protocol.StoreFailed) || !errors.Is(err, nats.ErrPermissionViolation) {
+		t.Errorf("a worker that opens the store gets %v", err)
+	}
+}
+
+func checkStore(t *testing.T, nc *nats.Conn) {
+	t.Helper()
+	storetest.Run(t, func(t *testing.T) durable.Store {
+		return testkit.Must(durable.OpenJetStream(t.Context(), nc, durable.JetStreamConfig{}))(t)
+	})
+}
+
 func TestRolesHaveLeastPrivilege(t *testing.T) {
 	b := startBroker(t)
 	// Each line is an action and the one role that may take it, if any.
@@ -89,6 +107,10 @@ func TestRolesHaveLeastPrivilege(t *testing.T) {
 		"pub paddock.v1.node.n.attempt": "caller",
 		"sub paddock.v1.inbox.caller.>": "caller",
 
+		"pub paddock.v1.runs.id":                  "caller",
+		"pub $JS.API.STREAM.MSG.GET.PADDOCK_RUNS": "caller",
+		"sub _INBOX.>":                            "caller",
+
 		"sub paddock.v1.run workers":        "worker",
 		"sub paddock.v1.idle workers":       "worker",
 		"sub paddock.v1.exec.hash":          "worker",
@@ -96,16 +118,19 @@ func TestRolesHaveLeastPrivilege(t *testing.T) {
 		"sub paddock.v1.node.n.>":           "worker",
 		"pub paddock.v1.inbox.caller.c.job": "worker",
 
-		"sub paddock.v1.run":           "",
-		"sub paddock.v1.run others":    "",
-		"sub paddock.v1.* workers":     "",
-		"sub paddock.v1.inbox.other.>": "",
-		"sub paddock.v1.inbox.*.>":     "",
-		"sub paddock.v1.inbox.>":       "",
-		"sub >":                        "",
-		"sub _INBOX.>":                 "",
-		"pub $SYS.REQ.SERVER.PING":     "",
-		"pub elsewhere":                "",
+		"sub paddock.v1.run":                     "",
+		"sub paddock.v1.run others":              "",
+		"sub paddock.v1.* workers":               "",
+		"sub paddock.v1.inbox.other.>":           "",
+		"sub paddock.v1.inbox.*.>":               "",
+		"sub paddock.v1.inbox.>":                 "",
+		"sub >":                                  "",
+		"sub paddock.v1.runs.*":                  "",
+		"pub $JS.API.STREAM.CREATE.OTHER":        "",
+		"pub $JS.API.STREAM.UPDATE.PADDOCK_RUNS": "",
+		"pub $JS.API.STREAM.DELETE.PADDOCK_RUNS": "",
+		"pub $SYS.REQ.SERVER.PING":               "",
+		"pub elsewhere":                          "",
 	} {
 		for _, user := range []string{"caller", "worker"} {
 			nc := logIn(t, b, user)

@@ -1,4 +1,4 @@
-# A fleet of its own: three NATS servers and a Deployment of workers. Replace the
+# A fleet of its own: three NATS servers with JetStream, and a Deployment of workers. Replace the
 # worker's image, create the Secret, and apply this file in a namespace of its own:
 #
 #   kubectl create secret generic paddock-nats --from-literal=caller=p$(openssl rand -hex 24) \
@@ -19,6 +19,7 @@ data:
   cluster.conf: |
     include nats.conf
     server_name: $POD_NAME
+    jetstream { store_dir: "/var/lib/nats", sync_interval: always }
     cluster {
       name: paddock
       port: 6222
@@ -41,10 +42,14 @@ data:
           password: $PADDOCK_CALLER_PASSWORD
           permissions {
             publish {
-              allow: ["paddock.v1.run", "paddock.v1.idle", "paddock.v1.exec.*", "paddock.v1.status", "paddock.v1.node.>"]
+              allow: [
+                "paddock.v1.run", "paddock.v1.idle", "paddock.v1.exec.*", "paddock.v1.status", "paddock.v1.node.>"
+                "paddock.v1.runs.*", "$JS.API.STREAM.INFO.PADDOCK_RUNS", "$JS.API.STREAM.MSG.GET.PADDOCK_RUNS", "$JS.API.STREAM.PURGE.PADDOCK_RUNS"
+                "$JS.API.STREAM.CREATE.PADDOCK_RUNS"
+              ]
             }
             subscribe {
-              allow: ["paddock.v1.inbox.caller.>"]
+              allow: ["paddock.v1.inbox.caller.>", "_INBOX.>"]
             }
           }
         }
@@ -100,6 +105,7 @@ spec:
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
+      securityContext: {fsGroup: 1000}
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
@@ -128,15 +134,17 @@ spec:
             - {name: monitor, containerPort: 8222}
           volumeMounts:
             - {name: config, mountPath: /etc/nats, readOnly: true}
+            - {name: jetstream, mountPath: /var/lib/nats}
           resources:
             requests: {cpu: 250m, memory: 256Mi}
             limits: {memory: 1024Mi}
+          # Neither probe needs a quorum: a server without one still carries jobs.
           readinessProbe:
-            httpGet: {path: /healthz, port: monitor}
+            httpGet: {path: "/healthz?js-server-only=true", port: monitor}
             periodSeconds: 5
             timeoutSeconds: 3
           livenessProbe:
-            httpGet: {path: /healthz, port: monitor}
+            httpGet: {path: "/healthz?js-enabled-only=true", port: monitor}
             periodSeconds: 20
             timeoutSeconds: 5
           securityContext:
@@ -150,6 +158,11 @@ spec:
       volumes:
         - name: config
           configMap: {name: paddock-nats}
+  volumeClaimTemplates:
+    - metadata: {name: jetstream}
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources: {requests: {storage: 10Gi}}
 ---
 apiVersion: apps/v1
 kind: Deployment
