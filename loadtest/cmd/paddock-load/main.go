@@ -29,6 +29,7 @@ type commands struct {
 	Faults  faultsCommand  `cmd:"" help:"Kill children, templates, helpers, nodes and brokers under load, and account for every request."`
 	Scale   scaleCommand   `cmd:"" help:"Measure invocations, crowds, growth, overload and endurance."`
 	Respond respondCommand `cmd:"" hidden:"" help:"Echo bare NATS requests, for scale."`
+	Call    callCommand    `cmd:"" hidden:"" help:"Be a caller, for faults."`
 }
 
 // session is what every subcommand works with.

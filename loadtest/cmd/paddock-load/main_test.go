@@ -16,9 +16,9 @@ import (
 	"github.com/paddock/paddock/loadtest/internal/target"
 )
 
-// TestMain lets scale start this binary as its responder.
+// TestMain lets scale start this binary as its responder, and faults as a caller.
 func TestMain(m *testing.M) {
-	if len(os.Args) > 1 && os.Args[1] == "respond" {
+	if len(os.Args) > 1 && (os.Args[1] == "respond" || os.Args[1] == "call") {
 		main()
 	}
 	m.Run()
@@ -96,6 +96,20 @@ func TestFaultsKillsAndAccounts(t *testing.T) {
 	r := measure[faults.Result](t, "faults --runs 60 --every 7 --concurrency 4 --kill child,template,helper,broker --brokers 1 --nodes 1 --downtime 50ms", "--binary", testbin.Path(t))
 	if r.Killed["broker"] != 2 || r.Killed["child"] == 0 || r.Killed["template"] == 0 || r.Killed["helper"] == 0 || r.OK+r.Faults["WORKER_CRASHED"] != 60 || r.Handlers < 4*r.OK {
 		t.Errorf("got %+v", r)
+	}
+}
+
+func TestDurableFaultsKillsCallersToo(t *testing.T) {
+	needProc(t)
+	for _, store := range []string{"dir", "nats"} {
+		t.Run(store, func(t *testing.T) {
+			t.Parallel()
+			r := measure[faults.Result](t, "faults --runs 50 --every 12 --concurrency 8 --kill child,caller,broker,node --brokers 1 --nodes 1 --downtime 50ms",
+				"--durable", store, "--binary", testbin.Path(t))
+			if r.Killed["caller"] != 1 || r.OK+r.Unknown != 50 || r.Handlers < 4*r.OK {
+				t.Errorf("got %+v", r)
+			}
+		})
 	}
 }
 

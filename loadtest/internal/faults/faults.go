@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -35,19 +36,24 @@ type Config struct {
 	Runs, Concurrency int
 	// Every is how many requests start between kills.
 	Every int
-	// Kinds lists what to kill: "child", "template", "helper", "node" or "broker".
+	// Kinds lists what to kill: "child", "template", "helper", "node", "broker" or, with a Store, "caller".
 	Kinds []string
 	// Downtime is the most that a killed node or broker stays down.
 	Downtime time.Duration
 	// Seed fixes the kills: their order, victims and downtimes.
-	Seed     uint64
+	Seed uint64
+	// Store, if set, makes the runs durable: it is a directory, or [NATSStore]. Caller is then the
+	// command that runs [Call], less that function's servers and store.
+	Store    string
+	Caller   []string
 	Progress io.Writer
 }
 
 // Result is the account of a run.
 type Result struct {
-	Seed   uint64         `json:"seed"`
-	Killed map[string]int `json:"killed"`
+	Seed    uint64         `json:"seed"`
+	Durable bool           `json:"durable,omitempty"`
+	Killed  map[string]int `json:"killed"`
 	Account
 	Seconds float64       `json:"seconds"`
 	Latency stats.Latency `json:"latencyMs"`
@@ -57,20 +63,40 @@ type Result struct {
 
 // Run drives the fleet and strikes it. [Result.Err] says whether anything went wrong.
 func Run(ctx context.Context, t *target.Target, cfg Config) (Result, error) {
-	insideNode := func(kind string) bool { return kind != "node" && kind != "broker" }
+	insideNode := func(kind string) bool { return kind != "node" && kind != "broker" && kind != "caller" }
 	if slices.ContainsFunc(cfg.Kinds, insideNode) && !proc.Available() {
 		return Result{}, errors.New("finding children, templates and helpers needs /proc; pass --kill node,broker")
 	}
-	r, l := Result{Seed: cfg.Seed, Killed: map[string]int{}}, &ledger{entries: make([]entry, cfg.Runs)}
+	r, l := Result{Seed: cfg.Seed, Durable: cfg.Store != "", Killed: map[string]int{}}, &ledger{entries: make([]entry, cfg.Runs)}
 	for _, kind := range cfg.Kinds {
 		r.Killed[kind] = 0
+	}
+	execute := func(ctx context.Context, request int) error { return l.execute(ctx, t.Client, request) }
+	audit, pool := l.audit, &callers{ledger: l}
+	defer pool.close()
+	if r.Durable {
+		runner, err := openRunner(ctx, nil, t.Conn, cfg.Store)
+		if err != nil {
+			return r, err
+		}
+		var servers []string
+		for _, broker := range t.Brokers {
+			servers = append(servers, broker.URL)
+		}
+		pool.command = append(slices.Clone(cfg.Caller), strings.Join(servers, ","), cfg.Store)
+		for slot := range callerCount {
+			if err := pool.start(slot); err != nil {
+				return r, err
+			}
+		}
+		execute, audit = pool.execute, func() Account { return l.auditJournals(ctx, runner) }
 	}
 	kills := schedule(cfg.Seed, cfg.Kinds, (cfg.Runs-1)/cfg.Every, cfg.Downtime)
 	due := make(chan kill)
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		for k := range due {
-			killed, err := k.strike(groupCtx, t)
+			killed, err := k.strike(groupCtx, t, pool)
 			if r.Killed[k.kind] += killed; err != nil {
 				return err
 			}
@@ -87,7 +113,7 @@ func Run(ctx context.Context, t *target.Target, cfg Config) (Result, error) {
 				case <-ctx.Done():
 				}
 			}
-			return l.execute(ctx, t.Client, request)
+			return execute(ctx, request)
 		})
 		r.Seconds, r.Latency = tally.Seconds, tally.Latency
 		return err
@@ -99,25 +125,28 @@ func Run(ctx context.Context, t *target.Target, cfg Config) (Result, error) {
 	if err := awaitIdle(ctx, t); err != nil {
 		r.Unsettled = err.Error()
 	}
-	r.Account = l.audit()
+	r.Account = audit()
 	return r, ctx.Err()
 }
 
-// execute sends one request. Execute does not see the deadline: an outcome that only cancelling brings is no outcome.
-func (l *ledger) execute(ctx context.Context, c *client.Client, request int) error {
+// newRequest returns a request whose handler reports each call to record, as it starts.
+func newRequest(request int, record func(claimed, step int)) client.Request {
 	type call struct {
 		Request int `json:"request"`
 		Step    int `json:"step"`
 	}
 	step := client.Func("step", "Records a call.", func(ctx context.Context, in call) (int, error) {
-		l.handle(request, in.Request, in.Step)
+		record(in.Request, in.Step)
 		return answer(in.Request, in.Step), workload.Sleep(ctx, handlerTime)
 	})
+	return client.Request{Code: fmt.Sprintf(program, request), Providers: []client.Provider{{Name: "ledger", Tools: []client.Tool{step}}}}
+}
+
+// execute sends one request. Execute does not see the deadline: an outcome that only cancelling brings is no outcome.
+func (l *ledger) execute(ctx context.Context, c *client.Client, request int) error {
 	done := make(chan error, 1)
 	go func() {
-		result, err := c.Execute(context.WithoutCancel(ctx), client.Request{
-			Code: fmt.Sprintf(program, request), Providers: []client.Provider{{Name: "ledger", Tools: []client.Tool{step}}},
-		})
+		result, err := c.Execute(context.WithoutCancel(ctx), newRequest(request, func(claimed, step int) { l.handle(request, claimed, step) }))
 		if ctx.Err() == nil {
 			l.settle(request, result, err)
 		}
@@ -182,7 +211,11 @@ func (r Result) Tables() []report.Table {
 	t.Add("processes killed", report.Counts(r.Killed))
 	t.Add("requests", fmt.Sprintf("%d in %s s", r.Requests, report.Number(r.Seconds)))
 	t.Add("right results", fmt.Sprintf("%d (p50 %s ms, p99 %s ms)", r.OK, report.Number(r.Latency.P50), report.Number(r.Latency.P99)))
-	t.Add("faults that a kill explains", report.Counts(r.Faults))
+	if r.Durable {
+		t.Add("runs that wait for an unknown outcome", r.Unknown)
+	} else {
+		t.Add("faults that a kill explains", report.Counts(r.Faults))
+	}
 	t.Add("handler runs", r.Handlers)
 	t.Add("requests with no outcome", r.NoOutcome)
 	t.Add("requests with several outcomes", r.ManyOutcomes)

@@ -32,11 +32,13 @@ func schedule(seed uint64, kinds []string, count int, maxDowntime time.Duration)
 }
 
 // strike carries out a kill, restarts what it hit, and returns how many processes died.
-func (k kill) strike(ctx context.Context, t *target.Target) (killed int, err error) {
+func (k kill) strike(ctx context.Context, t *target.Target, pool *callers) (killed int, err error) {
 	victim := t.Nodes[k.pick%len(t.Nodes)].Process
 	switch k.kind {
 	case "child", "template", "helper":
 		return killHalf(ctx, victim, proc.Role(k.kind)), nil
+	case "caller":
+		return pool.strike(ctx, k)
 	case "broker":
 		victim = t.Brokers[k.pick%len(t.Brokers)].Process
 	}

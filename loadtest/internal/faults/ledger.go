@@ -57,6 +57,8 @@ type Account struct {
 	OK       int            `json:"ok"`
 	Faults   map[string]int `json:"faults"`
 	Handlers int            `json:"handlerRuns"`
+	// Unknown counts the durable runs that wait for the outcome of a call.
+	Unknown int `json:"unknown,omitempty"`
 	// The rest must be zero.
 	NoOutcome    int `json:"noOutcome"`
 	ManyOutcomes int `json:"manyOutcomes"`
@@ -66,28 +68,33 @@ type Account struct {
 	Violations []string `json:"violations"`
 }
 
+func (a *Account) violation(count *int, request int, what any) {
+	if *count++; len(a.Violations) < 10 {
+		a.Violations = append(a.Violations, fmt.Sprintf("request %d: %v", request, what))
+	}
+}
+
+func (a *Account) countHandlers(request int, e entry) {
+	for step, times := range e.handled {
+		if a.Handlers += times; times > 1 {
+			a.violation(&a.HandledTwice, request, fmt.Sprintf("the handler of call %d ran %d times", step, times))
+		}
+	}
+}
+
 func (l *ledger) audit() Account {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	a := Account{Requests: len(l.entries), Faults: map[string]int{}, Violations: []string{}}
 	for request, e := range l.entries {
-		violation := func(count *int, what any) {
-			if *count++; len(a.Violations) < 10 {
-				a.Violations = append(a.Violations, fmt.Sprintf("request %d: %v", request, what))
-			}
-		}
-		for step, times := range e.handled {
-			if a.Handlers += times; times > 1 {
-				violation(&a.HandledTwice, fmt.Sprintf("the handler of call %d ran %d times", step, times))
-			}
-		}
+		a.countHandlers(request, e)
 		switch wrong := e.wrong(request); {
 		case e.outcomes == 0:
-			violation(&a.NoOutcome, "it had no outcome")
+			a.violation(&a.NoOutcome, request, "it had no outcome")
 		case e.outcomes > 1:
-			violation(&a.ManyOutcomes, fmt.Sprintf("it had %d outcomes", e.outcomes))
+			a.violation(&a.ManyOutcomes, request, fmt.Sprintf("it had %d outcomes", e.outcomes))
 		case wrong != nil:
-			violation(&a.Wrong, wrong)
+			a.violation(&a.Wrong, request, wrong)
 		case e.err == nil:
 			a.OK++
 		default:

@@ -19,6 +19,8 @@ type Spec struct {
 	Binary string
 	// Brokers and Nodes default to 1.
 	Brokers, Nodes int
+	// JetStream is as in [fleet.Config].
+	JetStream string
 	// WorkerFlags go to every node. Of two that disagree, the later prevails.
 	WorkerFlags []string
 	// Client must agree with WorkerFlags on the prefix and the credential.
@@ -52,7 +54,7 @@ func Start(ctx context.Context, spec Spec) (_ *Target, err error) {
 			t.Close()
 		}
 	}()
-	if t.fleet, err = fleet.Start(fleet.Config{Binary: spec.Binary, Brokers: spec.Brokers}); err != nil {
+	if t.fleet, err = fleet.Start(fleet.Config{Binary: spec.Binary, Brokers: spec.Brokers, JetStream: spec.JetStream}); err != nil {
 		return nil, err
 	}
 	t.Brokers = t.fleet.Brokers
