@@ -34,9 +34,9 @@ tasks:
       - go test -race -timeout 30m ./...
 
   fork:
-    desc: Run the worker's tests and the corpus on the newer engine
+    desc: Run the tests of the worker and of durable runs, and the corpus, on the newer engine
     cmds:
-      - go test -tags v8fork -timeout 20m ./worker/... ./loadtest/corpus/...
+      - go test -tags v8fork -timeout 20m ./worker/... ./loadtest/corpus/... ./client/durable/...
 
   compat:
     desc: Check that what worked with the release still works; needs git history
@@ -79,6 +79,12 @@ tasks:
     desc: Kill children, templates, helpers, nodes and brokers under load, and account for every request
     cmds:
       - "{{.LOAD}} faults {{.CLI_ARGS}}"
+
+  load:durable:
+    desc: The same with durable runs on each store, killing callers too
+    cmds:
+      - "{{.LOAD}} faults --durable dir {{.CLI_ARGS}}"
+      - "{{.LOAD}} faults --durable nats {{.CLI_ARGS}}"
 
   node-modules:
     internal: true

@@ -165,9 +165,9 @@ func TestEveryFlagHasAVariableAndIsDocumented(t *testing.T) {
 		for _, flag := range command.Flags {
 			want := "PADDOCK_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
 			if slices.Contains([]string{"durable", "reason", "value", "error", "again"}, flag.Name) {
-				want = "-" // one left in a shell would name or decide a run unseen
+				want = "" // one left in a shell would name or decide a run unseen
 			}
-			if len(flag.Envs) != 1 || flag.Envs[0] != want {
+			if strings.Join(flag.Envs, " ") != want {
 				t.Errorf("%s --%s has the variables %q, want %s", command.Name, flag.Name, flag.Envs, want)
 			}
 			if !regexp.MustCompile("--" + flag.Name + "[` =]").MatchString(manual) {
