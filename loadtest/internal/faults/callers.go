@@ -57,7 +57,7 @@ func (cs *callers) start(slot int) error {
 		defer close(c.gone)
 		defer output.Close()
 		c.read(output, cs.ledger)
-		<-exited
+		_ = <-exited
 	}()
 	cs.slots[slot].Store(c)
 	return nil

@@ -69,7 +69,7 @@ func (r *durableRig) start(args ...string) *command {
 func (c *command) exits(status int, text string) *command {
 	c.t.Helper()
 	select {
-	case <-c.exited:
+	case _ = <-c.exited: // the status says it
 	case <-time.After(2 * testkit.Patience):
 		c.t.Fatalf("%q did not exit", c.Args[1:3])
 	}

@@ -61,14 +61,14 @@ type calls struct {
 	bound, maxInFlight int
 
 	// handlers is the parent of every handler's context. It outlasts the caller's, so that a write can finish.
-	handlers context.Context
-	close    context.CancelFunc
-	ended    chan ended
+	handlers     context.Context
+	stopHandlers context.CancelFunc
+	ended        chan ended
 }
 
-func (c *calls) init(ctx context.Context) {
+func (c *calls) initCalls(ctx context.Context) {
 	c.open, c.ended = map[int]*call{}, make(chan ended, 64)
-	c.handlers, c.close = context.WithCancel(context.WithoutCancel(ctx))
+	c.handlers, c.stopHandlers = context.WithCancel(context.WithoutCancel(ctx))
 }
 
 func (c *calls) move(call *call, to phase) {

@@ -89,9 +89,9 @@ type ending struct {
 func Run(ctx context.Context, cfg Config) (report Report) {
 	ctx, endTrace := cfg.Caller.Trace(ctx, cfg.State.Run.RunID)
 	d := &driver{Config: cfg, ctx: ctx, gaveUp: ctx.Done(), deliverable: len(cfg.State.Outcomes), panics: map[int]*client.PanicError{}}
-	d.calls.init(ctx)
+	d.initCalls(ctx)
 	defer func() { endTrace(report.Fault, d.performed) }()
-	defer d.calls.close()
+	defer d.stopHandlers()
 
 	closed := false
 	defer func() {
