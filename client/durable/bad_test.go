@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/durable"
@@ -138,6 +139,19 @@ func TestATornCommitIsAsIfNeverWritten(t *testing.T) {
 	r.approve()
 	r.resume().is(fourRefunds)
 	r.Want(t, 1, 2, 3, 4)
+}
+
+// A disk that lies about its syncs can tear a commit whose write has run.
+func TestAWriteThatATornCommitMayHaveStartedIsInDoubt(t *testing.T) {
+	for order := 1; order <= 2; order++ {
+		r := newRig(t)
+		r.Runner = r.runner(durable.Config{Lease: 100 * time.Millisecond})
+		r.run(testshop.Loop).is(fourRefunds)
+		before, _, _ := strings.Cut(r.journal(), fmt.Sprintf(`order\":%d`, order))
+		r.setJournal(before)
+		r.resume().waits(durable.Unknown, order)
+		r.Want(t, 1, 2, 3, 4)
+	}
 }
 
 // rewrite changes a journal's text, and mends its checksums.

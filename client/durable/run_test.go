@@ -191,6 +191,37 @@ func TestACallInDoubtTakesEachVerdict(t *testing.T) {
 	}
 }
 
+func TestAHandlerCanSayThatItDoesNotKnow(t *testing.T) {
+	r := newRig(t)
+	send := client.Func("send", "", func(context.Context, struct{}) (any, error) { return nil, client.ErrOutcomeUnknown })
+	request := durable.Request{Request: client.Request{
+		Code: `await mail.send().catch(() => mail.send())`, Providers: []client.Provider{{Name: "mail", Tools: []client.Tool{send}}},
+	}}
+	if got := r.got(r.Run(t.Context(), "run", request)).waits(durable.Unknown, 1); len(got.Calls) != 1 {
+		t.Errorf("the program tried again: %+v", got.Calls)
+	}
+}
+
+func TestAProgramSeesOnlyWhatIsStored(t *testing.T) {
+	r := newRig(t)
+	seen := make(chan struct{})
+	next := client.Func("next", "", func(context.Context, struct{}) (int, error) { close(seen); return 1, nil })
+	next.Annotations.ReadOnly = true // so it waits for no commit of its own
+	slow := hookedStore{r.store, func(data []byte, store func([]byte) (string, error)) (string, error) {
+		if strings.Contains(string(data), "re_1") {
+			select {
+			case <-seen:
+				t.Error("the program went on before the refund's outcome was stored")
+			case <-time.After(200 * time.Millisecond):
+			}
+		}
+		return store(data)
+	}}
+	request := r.request(`await pay.refund({ order: 1 }); return t.next()`)
+	request.Providers = append(request.Providers, client.Provider{Name: "t", Tools: []client.Tool{next}})
+	r.got(r.runner(durable.Config{Store: slow}).Run(t.Context(), "run", request)).is("1")
+}
+
 func TestAnIdempotentCallIsRepeatedWithItsKey(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)

@@ -35,6 +35,7 @@ type caller struct {
 	answers sync.Map
 	// gone is closed once it has died, and all that it wrote is in the ledger.
 	gone chan struct{}
+	err  error
 }
 
 func (cs *callers) start(slot int) error {
@@ -57,7 +58,7 @@ func (cs *callers) start(slot int) error {
 		defer close(c.gone)
 		defer output.Close()
 		c.read(output, cs.ledger)
-		_ = <-exited
+		c.err = <-exited
 	}()
 	cs.slots[slot].Store(c)
 	return nil
@@ -101,7 +102,7 @@ func (cs *callers) strike(ctx context.Context, k kill) (killed int, err error) {
 	c := cs.slots[slot].Load()
 	select {
 	case <-c.gone:
-		return 0, fmt.Errorf("a caller died without being killed:\n%s", &c.stderr)
+		return 0, fmt.Errorf("a caller died without being killed (%w):\n%s", c.err, &c.stderr)
 	default:
 	}
 	c.kill()

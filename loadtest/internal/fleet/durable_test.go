@@ -68,13 +68,14 @@ func (r *durableRig) start(args ...string) *command {
 
 func (c *command) exits(status int, text string) *command {
 	c.t.Helper()
+	var err error
 	select {
-	case _ = <-c.exited: // the status says it
+	case err = <-c.exited:
 	case <-time.After(2 * testkit.Patience):
 		c.t.Fatalf("%q did not exit", c.Args[1:3])
 	}
-	if got := c.ProcessState.ExitCode(); got != status || !strings.Contains(c.stdout.String(), text) {
-		c.t.Fatalf("%q exited with %d, want %d and %s:\n%s%s", c.Args[1:3], got, status, text, &c.stdout, &c.stderr)
+	if c.ProcessState.ExitCode() != status || !strings.Contains(c.stdout.String(), text) {
+		c.t.Fatalf("%q ended with %v, want %d and %s:\n%s%s", c.Args[1:3], err, status, text, &c.stdout, &c.stderr)
 	}
 	return c
 }
