@@ -133,12 +133,15 @@ func (d *durableTools) remember(code, id string) {
 	d.unfinished = append(d.unfinished[max(0, len(d.unfinished)-maxUnfinished+1):], unfinishedRun{sha256.Sum256([]byte(code)), id})
 }
 
-// canResume reports whether a run exists, and has stopped for a reason other than its own end.
+// canResume reports whether a run has stopped short of its end. One that is blocked before its first call is better written anew.
 func canResume(result *durable.Result, err error) bool {
-	fault, ok := errors.AsType[*protocol.Fault](err)
-	stopped := []protocol.Code{protocol.Paused, protocol.RunBusy, protocol.StoreFailed, protocol.JournalFull}
-	gaveUp := errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
-	return ok && result.RunID != "" && (fault.Retryable() || gaveUp || slices.Contains(stopped, fault.Code))
+	switch result.State {
+	case "":
+		return false
+	case durable.Succeeded, durable.Failed:
+		return errors.Is(err, protocol.StoreFailed) || errors.Is(err, protocol.RunBusy) // its end may not be stored
+	}
+	return err != nil && (result.State != durable.Blocked || len(result.Calls) > 0)
 }
 
 func (d *durableTools) outcome(id string, request client.Request, result *durable.Result, err error) Outcome {
@@ -154,10 +157,13 @@ func (d *durableTools) outcome(id string, request client.Request, result *durabl
 	advice := fmt.Sprintf("Do not write this program, or any part of it, again: that would repeat its calls. "+
 		"To continue it, call resume with {\"id\": %q}", id)
 	sections := []section{{"Interrupted: " + indented(err.Error()), cutMiddle}}
-	if errors.Is(err, protocol.Paused) {
+	switch {
+	case errors.Is(err, protocol.Paused):
 		advice = "Paused: the run waits for a person, and has not failed. " + advice + " once they have decided. Until then, tell the user what waits."
 		sections[0].text = describeWaiting(result.Waiting)
-	} else {
+	case result.State == durable.Blocked:
+		advice += " once a person has mended the cause. Until then, tell the user."
+	default:
 		advice += "."
 	}
 	waits := func(call client.Call) bool {

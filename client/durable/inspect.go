@@ -28,7 +28,7 @@ const (
 	Interrupted State = journal.Interrupted
 	// Blocked means that it can be resumed once the cause of its fault is mended.
 	Blocked State = journal.Blocked
-	// Succeeded and Failed runs have finished. One that ran out of time or memory goes on if it is given other limits.
+	// Succeeded and Failed runs have finished. One that hit a limit goes on if it is resumed under a higher one.
 	Succeeded State = journal.Succeeded
 	Failed    State = journal.Failed
 	// Unreadable means that its journal is damaged, or of a later format.

@@ -37,6 +37,8 @@ type Request struct {
 // Result is what a run has left behind so far, in this process and in others.
 type Result struct {
 	client.Result
+	// State is how the run was left. It is empty if there is no such run.
+	State State
 	// Waiting has the calls that wait for a decision.
 	Waiting []Call
 }
@@ -78,7 +80,8 @@ func (r *Runner) run(ctx context.Context, s *stored, request Request) (*Result, 
 		}
 		report := driver.Run(ctx, driver.Config{
 			Caller: caller, State: &s.State, Writer: journal.NewWriter(ctx, s.journal, r.cfg.Lease, renewed),
-			Retries: r.cfg.Retries, MaxJournal: r.cfg.MaxJournal, NeedsApproval: request.NeedsApproval, OnEvent: request.OnEvent,
+			Retries: r.cfg.Retries, MaxJournal: r.cfg.MaxJournal, Missing: s.missing(request.Providers),
+			NeedsApproval: request.NeedsApproval, OnEvent: request.OnEvent,
 		})
 		s.Renewed = time.Now()
 		// A call may have been decided while the run was pausing.
@@ -125,9 +128,14 @@ func (r *Runner) acquire(ctx context.Context, s *stored, request *Request) (_ br
 	return nil, renewed, fault
 }
 
-// mayRetryWith reports whether a run ran out of time or memory under other limits than these.
+// mayRetryWith reports whether a run hit a limit that may be another now. Calls and sizes are
+// limited by the node, so only a replay can tell. The error of a call is in the journal for good.
 func (s *stored) mayRetryWith(limits protocol.Limits) bool {
-	return s.Release.State == journal.Failed && s.Release.Fault != nil && driver.OutOfResources(s.Release.Fault.Code) && s.limits(limits) != s.Lease.Limits
+	fault := s.Release.Fault
+	if s.Release.State != journal.Failed || fault == nil || !driver.HitLimit(fault.Code) || fault.Call != 0 {
+		return false
+	}
+	return fault.Code == protocol.CallLimit || fault.Code == protocol.PayloadTooLarge || s.limits(limits) != s.Lease.Limits
 }
 
 // limits are those that are given, or else those that the run had.
@@ -185,6 +193,22 @@ func (r *Runner) bind(s *stored, request Request) (bridge.Caller, *protocol.Faul
 	return caller, nil
 }
 
+// missing returns the tools that the run started with, and that these providers lack.
+func (s *stored) missing(providers []client.Provider) map[[2]string]bool {
+	tools := map[[2]string]bool{}
+	for _, p := range s.Run.Providers {
+		for _, tool := range p.Tools {
+			tools[[2]string{p.Name, tool}] = true
+		}
+	}
+	for _, p := range providers {
+		for _, tool := range p.Tools {
+			delete(tools, [2]string{p.Name, tool.Name})
+		}
+	}
+	return tools
+}
+
 func dispatchers(providers []client.Provider) (names []string) {
 	for _, p := range providers {
 		if p.Dispatch != nil {
@@ -220,6 +244,7 @@ func (s *stored) result(panics map[int]*client.PanicError) *Result {
 	if s.Run == nil || s.Lease == nil {
 		return result
 	}
+	result.State, _ = s.state()
 	result.RunID, result.Logs, result.Waiting = s.Run.RunID, s.logs(), s.waiting()
 	if s.Release != nil && s.Release.State == journal.Succeeded {
 		result.Value = []byte(s.Release.Value)

@@ -2,6 +2,7 @@ package durable_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -19,6 +20,7 @@ import (
 	"github.com/paddock/paddock/internal/testkit"
 	"github.com/paddock/paddock/internal/testshop"
 	"github.com/paddock/paddock/protocol"
+	"github.com/paddock/paddock/worker"
 	"github.com/paddock/paddock/worker/local"
 )
 
@@ -103,6 +105,81 @@ func TestAnUnawaitedCallStillWaits(t *testing.T) {
 	r.approve()
 	r.resume().is(`"done"`)
 	r.Want(t, 1)
+}
+
+// retrying is how a model guards a call. Beside it, a read outlasts the timeout, and a heartbeat never ends.
+const retrying = `const beat = setInterval(() => pay.orders(), 100);
+const refund = async () => {
+	for (;;) try {
+		return await Promise.race([pay.refund({ order: 1 }), new Promise((_, fail) => setTimeout(fail, 1000))]);
+	} catch { console.log("timed out") }
+};
+const [{ id }] = await Promise.all([refund(), slow.read()]);
+clearInterval(beat);
+return id`
+
+func TestNoTimeoutFiresWhileACallWaits(t *testing.T) {
+	for _, reason := range []durable.Reason{durable.Approval, durable.Unknown} {
+		t.Run(string(reason), func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t)
+			read := client.Func("read", "", func(context.Context, struct{}) (int, error) { time.Sleep(1500 * time.Millisecond); return 1, nil })
+			read.Annotations.ReadOnly = true
+			request, decision := r.request(retrying, "pay.refund"), durable.Decision{Verdict: durable.Approve, By: "tester"}
+			request.Providers = append(request.Providers, client.Provider{Name: "slow", Tools: []client.Tool{read}})
+			if reason == durable.Unknown {
+				request.Ask, decision.Verdict, decision.Value = nil, durable.Succeed, []byte(`{"id": "re_1"}`)
+				refund := &request.Providers[0].Tools[1]
+				pay := refund.Handler
+				refund.Handler = func(ctx context.Context, input json.RawMessage) (any, error) {
+					_, _ = pay(ctx, input)
+					return nil, client.ErrOutcomeUnknown
+				}
+			}
+			if logs := r.got(r.Run(t.Context(), "run", request)).waits(reason, 1).Logs; len(logs) > 0 {
+				t.Errorf("the program saw the wait: %v", logs)
+			}
+			testkit.Must(r.Decide(t.Context(), "run", decision, 1))(t)
+			r.got(r.Run(t.Context(), "run", request)).is(`"re_1"`)
+			r.Want(t, 1)
+		})
+	}
+}
+
+func TestStaggeredCallsPauseTogether(t *testing.T) {
+	newRig(t).run(`await Promise.all([1, 2, 3].map(async (order) => {
+		await new Promise((done) => setTimeout(done, 10 * order));
+		await pay.refund({ order });
+	}))`, "writes").waits(durable.Approval, 1, 2, 3)
+}
+
+func TestALostToolBlocksTheRunUntilItIsBack(t *testing.T) {
+	r := newRig(t)
+	r.run(`await pay.refund({ order: 1 }); return (await pay.orders()).orders`, "writes").waits(durable.Approval, 1)
+	r.approve()
+	request := r.request("")
+	request.Providers[0].Tools = request.Providers[0].Tools[1:]
+	if got := r.got(r.Resume(t.Context(), "run", request)).fails(protocol.InvalidRequest, "pay.orders"); got.State != durable.Blocked {
+		t.Errorf("the run is %s", got.State)
+	}
+	r.resume().is("[1,2,3]")
+	r.Want(t, 1)
+}
+
+func TestARunGoesOnUnderANodesHigherLimits(t *testing.T) {
+	small := testkit.Must(local.Start(local.Config{Worker: worker.Config{MaxCalls: 3, MaxResponse: 1 << 10}}))(t)
+	defer small.Close()
+	for code, program := range map[protocol.Code]string{
+		protocol.CallLimit:       `await pay.orders(); await pay.orders(); for (const order of [1, 2]) await pay.refund({ order }); return "x".repeat(2000)`,
+		protocol.PayloadTooLarge: `for (const order of [1, 2]) await pay.refund({ order }); return "x".repeat(2000)`,
+	} {
+		r := newRig(t)
+		for range 2 {
+			r.got(testkit.Must(durable.New(small.Client, durable.Config{Store: r.store}))(t).Run(t.Context(), "run", r.request(program))).fails(code)
+		}
+		r.resume().is(`"` + strings.Repeat("x", 2000) + `"`)
+		r.Want(t, 1, 2)
+	}
 }
 
 func TestAPolicySeesTheInputAndCannotBeShed(t *testing.T) {

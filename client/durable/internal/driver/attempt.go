@@ -15,8 +15,9 @@ import (
 const (
 	// grace is how long the reads that a program leaves behind get to finish, as in a run that is not durable.
 	grace = 2 * time.Second
-	// patience is how long timers alone keep a run from pausing.
-	patience = 2 * time.Second
+	// patience is how far a program's timers advance while calls wait for approval. It lets staggered calls pause
+	// together, and is below the shortest usual timeout, which would have the program retry a call that has yet to run.
+	patience = 900 * time.Millisecond
 )
 
 // attempt is one job. It replays the journal, and is then live.
@@ -30,8 +31,8 @@ type attempt struct {
 
 	// idle is what the program last said of its wait, until the next outcome is recorded.
 	idle *message.Idle
-	// progress is when a call last ended, and returned when the program did.
-	progress, returned time.Time
+	// returned is when the program did.
+	returned time.Time
 }
 
 // runAttempt runs one job to its end.
@@ -112,8 +113,7 @@ func (d *driver) onIdle(a *attempt, idle message.Idle) {
 
 // goLive follows a replay that has matched its journal.
 func (d *driver) goLive(a *attempt) {
-	a.live, a.progress = true, time.Now()
-	d.clock = clock{last: a.progress}
+	a.live, d.clock = true, clock{last: time.Now()}
 	for _, id := range slices.Sorted(maps.Keys(d.open)) {
 		d.consider(d.open[id])
 	}
@@ -167,12 +167,11 @@ func (d *driver) whileIdle(a *attempt) time.Time {
 		return later
 	}
 	var due time.Time
-	if a.idle.Sleep > 0 {
+	waiting := d.anyHeld()
+	if a.idle.Sleep > 0 && (!waiting || a.idle.Sleep <= d.allowance) {
 		due = d.clock.idleSince.Add(time.Duration(a.idle.Sleep) * time.Microsecond)
 	}
-	// Every open call is either under way or waits for a decision.
-	waiting := len(d.open) > d.underWay
-	if waiting && d.underWay == 0 && (due.IsZero() || due.Sub(a.progress) > patience || d.anyInDoubt()) {
+	if waiting && d.underWay == 0 && due.IsZero() {
 		d.halted = &ending{state: journal.Waiting, fault: Paused(d.State), idle: true}
 		return later
 	}
@@ -194,15 +193,17 @@ func (d *driver) whileIdle(a *attempt) time.Time {
 
 // enter records an outcome, which the program is given once it is stored.
 func (d *driver) enter(outcome *journal.Outcome) {
-	now := time.Now()
-	outcome.Clock = d.clock.stamp(now)
+	stamp := d.clock.stamp(time.Now())
+	if d.anyHeld() {
+		stamp.Waited = min(stamp.Waited, d.allowance)
+		stamp.Busy = min(stamp.Busy, d.allowance-stamp.Waited)
+		d.allowance -= stamp.Waited + stamp.Busy
+	}
+	outcome.Clock = stamp
 	d.record(journal.Record{Outcome: outcome})
 	count := len(d.State.Outcomes)
 	d.whenStored(func() { d.deliverable = count })
-	if a := d.attempt; a != nil {
-		a.idle = nil
-		if outcome.Call != 0 {
-			a.progress = now
-		}
+	if d.attempt != nil {
+		d.attempt.idle = nil
 	}
 }

@@ -89,6 +89,9 @@ func (c *calls) move(call *call, to phase) {
 	call.phase = to
 }
 
+// anyHeld reports, of a program that is live, whether some call waits for a decision.
+func (c *calls) anyHeld() bool { return len(c.open) > c.underWay }
+
 func (c *calls) anyInDoubt() bool {
 	for _, call := range c.open {
 		if call.Waits == journal.InDoubt {
@@ -110,7 +113,11 @@ func (d *driver) newCall(request message.Call) *call {
 // onCall takes a call that is new.
 func (d *driver) onCall(request message.Call) {
 	c, record := d.newCall(request), journal.NewCall(request)
-	record.Repeatable = c.repeatable
+	// A tool that the run has lost is no mistake of the program's. The call waits for providers that have it.
+	record.Repeatable = c.repeatable && (c.valid || !d.Missing[[2]string{request.Provider, request.Tool}])
+	if !d.anyHeld() {
+		d.allowance = patience.Microseconds()
+	}
 	d.record(journal.Record{Call: &record})
 	if c.CallState = d.State.Call(request.ID); c.CallState != nil && c.Outcome == nil && d.open[c.ID] == nil {
 		d.open[c.ID] = c
@@ -159,15 +166,21 @@ func (d *driver) consider(c *call) {
 		d.halt(journal.Blocked, protocol.InvalidRequest.Faultf("%s is next, and the providers have no tool that accepts it; "+
 			"resume the run with the providers that it started with", describeRecorded(c.CallState, "")))
 	case !c.repeatable && c.Starts > 0:
-		d.record(journal.Record{Doubt: c.ID})
+		d.doubt(c)
 	case !c.Approved && d.needsApproval(c):
 		d.record(journal.Record{Ask: c.ID})
 	case !c.repeatable && d.State.Torn && !c.DecidedAfterTear:
-		d.record(journal.Record{Doubt: c.ID})
+		d.doubt(c)
 	default:
 		d.move(c, queued)
 		d.queue = append(d.queue, c)
 	}
+}
+
+// doubt also stops the timers at once, since a timeout would have the program repeat the call.
+func (d *driver) doubt(c *call) {
+	d.record(journal.Record{Doubt: c.ID})
+	d.allowance = 0
 }
 
 func (d *driver) needsApproval(c *call) bool {
@@ -248,7 +261,7 @@ func (d *driver) onEnded(e ended) {
 	case stopped && (e.status == protocol.CallNotStarted || e.status == protocol.CallRefused):
 		d.record(journal.Record{Unstart: c.ID})
 	case !c.repeatable && (stopped || e.status == protocol.CallUnknown):
-		d.record(journal.Record{Doubt: c.ID})
+		d.doubt(c)
 	case !stopped:
 		d.settle(c, e)
 	}

@@ -32,6 +32,8 @@ type Config struct {
 	Writer     *journal.Writer
 	Retries    int
 	MaxJournal int64
+	// Missing has the providers and names of the tools that the run started with, and that Caller lacks.
+	Missing map[[2]string]bool
 
 	NeedsApproval func(context.Context, client.ToolCall) bool
 	OnEvent       func(client.Event)
@@ -61,6 +63,8 @@ type driver struct {
 	// deliverable counts the outcomes that are stored.
 	deliverable int
 	clock       clock
+	// allowance is the microseconds that timers may still advance while some call waits for a decision.
+	allowance int64
 
 	calls
 	// attempt is the current job, or nil between jobs.

@@ -25,9 +25,9 @@ const (
 	lastWords = 500 * time.Millisecond
 )
 
-// OutOfResources reports whether a fault might not come again under other limits.
-func OutOfResources(code protocol.Code) bool {
-	return code == protocol.Timeout || code == protocol.MemoryLimit
+// HitLimit reports whether a fault might not come again under other limits.
+func HitLimit(code protocol.Code) bool {
+	return slices.Contains([]protocol.Code{protocol.Timeout, protocol.MemoryLimit, protocol.CallLimit, protocol.PayloadTooLarge}, code)
 }
 
 // judge halts the run unless its last job's result is the program's own.
@@ -61,7 +61,7 @@ func (d *driver) judge(result message.Result, a *attempt) {
 // conclude deals with the calls that are left, and says how the run stands.
 func (d *driver) conclude(result message.Result) ending {
 	fault := result.Fault
-	unfinished := fault != nil && OutOfResources(fault.Code)
+	unfinished := fault != nil && HitLimit(fault.Code) && result.FailedCall == 0
 	d.finishing = true
 	d.drain()
 	if d.halted != nil {

@@ -6,8 +6,8 @@
 const { now } = host;
 const { floor, max } = Math;
 
-/** What each reading adds to recorded time, so that a busy wait ends. */
-const creep = 0.01;
+/** What each reading adds to recorded time, so that a busy wait ends. More would cut short a loop that checks a deadline. */
+const creep = 0.001;
 
 let started = 0;
 let origin = 0;
