@@ -49,7 +49,7 @@ var statements = []string{
 	   see(hex(await crypto.subtle.sign({ name: "ECDSA", hash: "SHA-256" }, pair.privateKey, new Uint8Array(1)))); }`,
 }
 
-// generate deals the statements from shuffled rounds, so that every four programs use each twice.
+// generate deals the statements from shuffled rounds, so that every two programs use each once.
 func generate(seed int) string {
 	order := rand.New(rand.NewPCG(uint64(seed/2), 0)).Perm(len(statements))
 	text := strings.Builder{}
