@@ -27,6 +27,7 @@ var (
 		Error:  &protocol.CallError{Message: "m", Code: "c", Data: []byte("1"), TooLarge: true},
 		Status: protocol.CallOK, HTTPStatus: 500, Elapsed: -5, Level: "log", Text: "x", MaxMessage: 70000, Trace: "00",
 		Fault: fullFault, ExecutionID: "e", Handles: map[string]int{"/a": 1},
+		MaxInFlight: 64, Clock: &protocol.Clock{Time: 1 << 50, Busy: 1, Waited: 2}, Idle: &protocol.Idle{Answers: 1, Sleep: 2, Returned: true},
 	}
 	fullPacket = protocol.Packet{
 		Seq: 300, Ack: 2, Messages: []protocol.Message{fullMessage, {Kind: protocol.KindLog}}, Notice: protocol.NoticeFull, Fault: fullFault,
@@ -39,7 +40,7 @@ var (
 			Code: "1", Modules: map[string]string{"m": "2"}, Outbound: protocol.OutboundNative, Retain: true,
 			Providers: []protocol.Provider{{Name: "p", Tools: []string{"a", "b"}}, {Name: "q"}},
 		},
-		ExecutionID: "e", Handle: 4, Args: []byte("[]"),
+		ExecutionID: "e", Handle: 4, Args: []byte("[]"), Durable: &protocol.Durable{Seed: []byte("s"), Origin: 1 << 50},
 	}
 )
 
