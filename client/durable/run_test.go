@@ -111,7 +111,7 @@ func TestAnUnawaitedCallStillWaits(t *testing.T) {
 const retrying = `const beat = setInterval(() => pay.orders(), 100);
 const refund = async () => {
 	for (;;) try {
-		return await Promise.race([pay.refund({ order: 1 }), new Promise((_, fail) => setTimeout(fail, 1000))]);
+		return await Promise.race([pay.refund({ order: 1 }), new Promise((_, fail) => setTimeout(fail, 4000))]);
 	} catch { console.log("timed out") }
 };
 const [{ id }] = await Promise.all([refund(), slow.read()]);
@@ -123,7 +123,7 @@ func TestNoTimeoutFiresWhileACallWaits(t *testing.T) {
 		t.Run(string(reason), func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t)
-			read := client.Func("read", "", func(context.Context, struct{}) (int, error) { time.Sleep(1500 * time.Millisecond); return 1, nil })
+			read := client.Func("read", "", func(context.Context, struct{}) (int, error) { time.Sleep(4500 * time.Millisecond); return 1, nil })
 			read.Annotations.ReadOnly = true
 			request, decision := r.request(retrying, "pay.refund"), durable.Decision{Verdict: durable.Approve, By: "tester"}
 			request.Providers = append(request.Providers, client.Provider{Name: "slow", Tools: []client.Tool{read}})
@@ -147,10 +147,8 @@ func TestNoTimeoutFiresWhileACallWaits(t *testing.T) {
 }
 
 func TestStaggeredCallsPauseTogether(t *testing.T) {
-	newRig(t).run(`await Promise.all([1, 2, 3].map(async (order) => {
-		await new Promise((done) => setTimeout(done, 10 * order));
-		await pay.refund({ order });
-	}))`, "writes").waits(durable.Approval, 1, 2, 3)
+	newRig(t).run(`const later = new Promise((done) => setTimeout(done, 100)).then(() => pay.refund({ order: 2 }));
+		await Promise.all([pay.refund({ order: 1 }), later])`, "writes").waits(durable.Approval, 1, 2)
 }
 
 func TestALostToolBlocksTheRunUntilItIsBack(t *testing.T) {

@@ -16,8 +16,8 @@ const (
 	// grace is how long the reads that a program leaves behind get to finish, as in a run that is not durable.
 	grace = 2 * time.Second
 	// patience is how far a program's timers advance while calls wait for approval. It lets staggered calls pause
-	// together, and is below the shortest usual timeout, which would have the program retry a call that has yet to run.
-	patience = 900 * time.Millisecond
+	// together, and leaves most of any usual timeout, which would have the program retry a call that has yet to run.
+	patience = 500 * time.Millisecond
 )
 
 // attempt is one job. It replays the journal, and is then live.
