@@ -51,6 +51,21 @@ func checkAsk(patterns []string, providers []client.Provider) error {
 	return nil
 }
 
+// attach makes a request ask. The starts of its calls are no longer shown, since one would follow its own question.
+func (p *prompter) attach(request *client.Request) {
+	request.Interceptor = p.intercept
+	if show := request.OnEvent; show != nil {
+		request.OnEvent = func(event client.Event) {
+			if event.CallStarted == nil {
+				show(event)
+			}
+		}
+	}
+	if request.Outbound == protocol.OutboundNative {
+		p.out.Notef("--ask covers tools only: the node performs fetches without asking")
+	}
+}
+
 func (p *prompter) intercept(ctx context.Context, call client.ToolCall, next client.Handler) (any, error) {
 	if ask.Match(p.patterns, call.Provider, call.Tool.Name, call.Tool.Annotations.ReadOnly) && !p.approves(ctx, call) {
 		return nil, &client.ToolError{Code: "DENIED", Message: "the call was denied at the terminal"}

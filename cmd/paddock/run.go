@@ -114,10 +114,7 @@ func (c *runCommand) execute(ctx context.Context, undo *cleanup, servers mcp.Con
 		if err := checkAsk(prompt.patterns, request.Providers); err != nil {
 			return nil, err
 		}
-		request.Interceptor = prompt.intercept
-		if request.Outbound == protocol.OutboundNative {
-			prompt.out.Notef("--ask covers tools only: the node performs fetches without asking")
-		}
+		prompt.attach(&request)
 	}
 	return caller.Execute(ctx, c.withProgram(request, sources))
 }

@@ -88,12 +88,13 @@ func (p Printer) Decided(calls []durable.Call) {
 	}
 }
 
-// Question asks whether a call may run, and leaves the cursor after it.
+// Question asks whether a call may run, and leaves the cursor after it. It is one write, so that no event lands inside it.
 func (p Printer) Question(call client.ToolCall) {
-	name := call.Provider + "." + call.Tool.Name
-	p.heading("The program wants to call " + name)
-	p.value(call.Input)
-	_, _ = io.WriteString(p.out, "Allow "+reveal(name)+"? [y/N] ")
+	var text bytes.Buffer
+	draft, name := Printer{out: &text, colour: p.colour}, call.Provider+"."+call.Tool.Name
+	draft.heading("The program wants to call " + name)
+	draft.value(call.Input)
+	_, _ = io.WriteString(p.out, text.String()+"Allow "+reveal(name)+"? [y/N] ")
 }
 
 func (p Printer) heading(text string) { p.line("\n" + p.paint(bold, reveal(text))) }
