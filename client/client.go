@@ -16,6 +16,7 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/paddock/paddock/client/internal/bridge"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -80,7 +81,7 @@ func (c *Client) Close() { c.conn.close() }
 func (c *Client) Execute(ctx context.Context, request Request) (*Result, error) {
 	program, p, fault := c.prepare(&request)
 	wire := c.newRequest(protocol.ActionRun)
-	wire.RunID, wire.Program, wire.Limits = newRunID(), program, request.Limits
+	wire.RunID, wire.Program, wire.Limits = bridge.NewRunID(), program, request.Limits
 	if fault != nil {
 		return &Result{RunID: wire.RunID}, fault
 	}
@@ -103,7 +104,7 @@ func (c *Client) prepare(request *Request) (*protocol.Program, *performer, *prot
 // Cancelling one that has started closes the execution.
 func (c *Client) Invoke(ctx context.Context, invocation Invocation) (*Result, error) {
 	wire := c.newRequest(protocol.ActionInvoke)
-	wire.RunID, wire.Handle, wire.Limits = newRunID(), invocation.Handle.ID, invocation.Limits
+	wire.RunID, wire.Handle, wire.Limits = bridge.NewRunID(), invocation.Handle.ID, invocation.Limits
 	var err error
 	if wire.Args, err = marshal(append([]any{}, invocation.Args...)); err != nil {
 		return &Result{RunID: wire.RunID}, protocol.InvalidRequest.Faultf("the arguments cannot be encoded as JSON: %v", err)
@@ -133,7 +134,7 @@ func (c *Client) Release(ctx context.Context, executionID string) error {
 		c.conn.closeMailbox(box)
 	}
 	endRequest(span, fault)
-	return asError(fault)
+	return bridge.AsError(fault)
 }
 
 func (c *Client) newRequest(action protocol.Action) *protocol.Request {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/paddock/paddock/client/internal/bridge"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -51,7 +52,7 @@ func (c *Client) Jobs(ctx context.Context) ([]protocol.JobStatus, error) {
 		return nil, fault
 	}
 	slices.SortStableFunc(jobs, func(a, b protocol.JobStatus) int { return cmp.Compare(b.Age, a.Age) })
-	return jobs, asError(refusal)
+	return jobs, bridge.AsError(refusal)
 }
 
 // Cancel stops the run or invocation with this id, whoever sent it. Its caller gets
@@ -93,7 +94,7 @@ listening:
 	for range maxAnswers {
 		select {
 		case <-ctx.Done():
-			return nil, cancelledBy(ctx)
+			return nil, bridge.CancelledBy(ctx)
 		case <-c.conn.closed:
 			return nil, errClosed()
 		case <-timer.C:

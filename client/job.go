@@ -73,7 +73,7 @@ func (j *job) follow(ctx context.Context, first *protocol.Packet) message.Result
 		case <-wake.C:
 		case <-ctxDone:
 			ctxDone = nil
-			j.cancelled = cancelledBy(ctx)
+			j.cancelled = bridge.CancelledBy(ctx)
 			j.giveUpAt = time.Now().Add(cancelWait)
 			j.link.Send(message.Cancel{Paused: errors.Is(context.Cause(ctx), protocol.Paused)}.Envelope())
 		case <-j.conn.closed:
@@ -170,8 +170,4 @@ func causedBy(fault *protocol.Fault, entry host.Entry) *protocol.Fault {
 
 func errClosed() *protocol.Fault {
 	return protocol.Cancelled.Faultf("the client was closed").Wrapping(bridge.ErrClosed)
-}
-
-func cancelledBy(ctx context.Context) *protocol.Fault {
-	return protocol.Cancelled.Faultf("the caller gave up: %v", context.Cause(ctx)).Wrapping(ctx.Err())
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/paddock/paddock/client/internal/bridge"
 	"github.com/paddock/paddock/client/internal/dispatch"
 	"github.com/paddock/paddock/internal/alarm"
 	"github.com/paddock/paddock/protocol"
@@ -75,7 +76,7 @@ func (c *connection) offer(ctx context.Context, box *mailbox, request *protocol.
 			return accepted{}, errClosed()
 		}
 	}
-	return accepted{}, cancelledBy(ctx)
+	return accepted{}, bridge.CancelledBy(ctx)
 }
 
 // onAnswer tells the search what a message says, unless the message ends it.

@@ -1,7 +1,6 @@
 package client
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -171,9 +170,5 @@ func marshal(value any) ([]byte, error) {
 	if raw, ok := value.(json.RawMessage); ok && json.Valid(raw) {
 		return raw, nil
 	}
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return bytes.TrimSuffix(text.Bytes(), []byte("\n")), err
+	return format.JSON(value)
 }

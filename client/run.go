@@ -2,17 +2,13 @@ package client
 
 import (
 	"context"
-	"crypto/rand"
-	"strings"
 	"time"
 
+	"github.com/paddock/paddock/client/internal/bridge"
 	"github.com/paddock/paddock/client/internal/host"
 	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/protocol"
 )
-
-// newRunID returns an id that no other run has, and that cannot be taken for an execution id, which is secret.
-func newRunID() string { return "run_" + strings.ToLower(rand.Text()) }
 
 // run takes a run or an invocation to its outcome. The result is never nil.
 func (c *Client) run(ctx context.Context, request *protocol.Request, p *performer, onEvent func(Event)) (*Result, error) {
@@ -35,7 +31,7 @@ func (c *Client) run(ctx context.Context, request *protocol.Request, p *performe
 	}
 	c.telemetry.countCalls(ctx, p.tools, result.Calls)
 	endRequest(span, fault)
-	return result, asError(fault)
+	return result, bridge.AsError(fault)
 }
 
 // serve performs a job's calls until it ends.
@@ -86,12 +82,4 @@ func newCall(e host.Entry) Call {
 		Number: e.Number, Provider: e.Provider, Tool: e.Tool, Input: e.Input, Status: e.Status, HTTPStatus: e.HTTPStatus,
 		Duration: e.Elapsed, Error: e.Error, ErrorCode: e.ErrorCode, Panic: (*PanicError)(e.Panic),
 	}
-}
-
-// asError keeps a nil fault from becoming an error that is not nil.
-func asError(fault *protocol.Fault) error {
-	if fault == nil {
-		return nil
-	}
-	return fault
 }

@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client"
-	"github.com/paddock/paddock/protocol"
 )
 
 // None turns off [Config.Retries] or [Config.Retention], where zero means the default.
@@ -70,12 +69,4 @@ func sleep(ctx context.Context, d time.Duration) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-}
-
-// asError keeps a nil fault from becoming an error that is not nil.
-func asError(fault *protocol.Fault) error {
-	if fault == nil {
-		return nil
-	}
-	return fault
 }

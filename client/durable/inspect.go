@@ -11,6 +11,7 @@ import (
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/durable/internal/driver"
 	"github.com/paddock/paddock/client/durable/internal/journal"
+	"github.com/paddock/paddock/client/internal/bridge"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -112,7 +113,7 @@ func (r *Runner) List(ctx context.Context) ([]Summary, error) {
 	w := watcher{runner: r}
 	runs, fault := w.poll(ctx)
 	slices.SortFunc(runs, func(a, b Summary) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID)) })
-	return runs, asError(fault)
+	return runs, bridge.AsError(fault)
 }
 
 // Delete removes a run, whatever its state, unless some process has it. Its id then starts a new run.

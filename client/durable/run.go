@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/paddock/paddock/client"
@@ -76,7 +75,7 @@ func (r *Runner) run(ctx context.Context, s *stored, request Request) (*Result, 
 	for {
 		caller, renewed, fault := r.acquire(ctx, s, &request)
 		if caller == nil {
-			return s.result(nil), asError(fault)
+			return s.result(nil), bridge.AsError(fault)
 		}
 		report := driver.Run(ctx, driver.Config{
 			Caller: caller, State: &s.State, Writer: journal.NewWriter(ctx, s.journal, r.cfg.Lease, renewed),
@@ -91,7 +90,7 @@ func (r *Runner) run(ctx context.Context, s *stored, request Request) (*Result, 
 			if report.Fault != nil {
 				result.Value = nil // the store may have failed at the very end
 			}
-			return result, asError(report.Fault)
+			return result, bridge.AsError(report.Fault)
 		}
 	}
 }
@@ -229,7 +228,7 @@ func (r *Runner) leaseRecords(s *stored, program *protocol.Program, request *Req
 		return []journal.Record{{Lease: lease}}
 	}
 	run := &journal.Run{
-		RunID: "run_" + strings.ToLower(rand.Text()), ID: s.id, Seed: make([]byte, 32),
+		RunID: bridge.NewRunID(), ID: s.id, Seed: make([]byte, 32),
 		Code: program.Code, Modules: program.Modules, Outbound: program.Outbound, Retention: r.cfg.Retention, MaxWait: request.MaxWait,
 	}
 	_, _ = rand.Read(run.Seed) // it never fails

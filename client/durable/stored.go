@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client/durable/internal/journal"
+	"github.com/paddock/paddock/client/internal/bridge"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -67,7 +68,7 @@ func (s *stored) append(ctx context.Context, records ...journal.Record) (done bo
 func (s *stored) apply(ctx context.Context, commits []journal.Commit, fault *protocol.Fault) *protocol.Fault {
 	switch {
 	case fault != nil && ctx.Err() != nil:
-		return cancelled(ctx)
+		return bridge.CancelledBy(ctx)
 	case fault != nil && errors.Is(fault, ErrConflict):
 		return protocol.RunNotFound.Faultf("run %s has just been deleted", s.id)
 	case fault != nil:
@@ -91,10 +92,6 @@ func (s *stored) await(ctx context.Context) *protocol.Fault {
 		return protocol.RunBusy.Faultf("another process has run %s, and the caller gave up waiting: %v", s.id, context.Cause(ctx)).Wrapping(ctx.Err())
 	}
 	return s.refresh(ctx)
-}
-
-func cancelled(ctx context.Context) *protocol.Fault {
-	return protocol.Cancelled.Faultf("the caller gave up: %v", context.Cause(ctx)).Wrapping(ctx.Err())
 }
 
 // leaseEnd is when the lease lapses unless it is renewed. The second measure is for an owner whose clock is ahead.

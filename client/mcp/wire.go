@@ -11,6 +11,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/paddock/paddock/internal/alarm"
 )
 
 // maxFrame bounds one message from a server. It is far above what a program
@@ -138,10 +140,7 @@ func (w *wire) take(id jsonrpc.ID) *receipt {
 	defer w.mu.Unlock()
 	e := w.pending[id]
 	delete(w.pending, id)
-	select {
-	case w.settled <- struct{}{}:
-	default:
-	}
+	alarm.Wake(w.settled)
 	return e
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/durable"
 	"github.com/paddock/paddock/cmd/paddock/internal/terminal"
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -114,11 +115,8 @@ func newJSONError(fault *protocol.Fault) *jsonError {
 
 // marshal is for values that always encode. It leaves <, > and & as they are.
 func marshal(v any) []byte {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v)
-	return bytes.TrimSpace(text.Bytes())
+	text, _ := format.JSON(v)
+	return text
 }
 
 // outcome is the object that --json prints.

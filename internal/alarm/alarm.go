@@ -1,4 +1,4 @@
-// Package alarm is a timer for an event loop that would otherwise reset one at every turn.
+// Package alarm wakes event loops: at once, or with a timer that need not be reset at every turn.
 package alarm
 
 import "time"
@@ -24,4 +24,12 @@ func (a *Alarm) Set(due, now time.Time) {
 		a.timer.Reset(due.Sub(now))
 	}
 	a.due = due
+}
+
+// Wake wakes the loop that receives from c, which has room for one. It never waits: a wake-up that is pending will do.
+func Wake(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
 }

@@ -1,4 +1,4 @@
-// Package format writes sizes and untrusted text into messages.
+// Package format writes sizes, JSON and untrusted text into messages.
 package format
 
 import (

@@ -4,7 +4,9 @@ package bridge
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
+	"strings"
 
 	"github.com/paddock/paddock/client/internal/host"
 	"github.com/paddock/paddock/internal/message"
@@ -31,4 +33,20 @@ type Caller interface {
 	Describe(runID string, number int, call message.Call) any
 	// Accepts reports whether a call names a tool, with input that passes its schema.
 	Accepts(call message.Call) bool
+}
+
+// NewRunID returns an id that no other run has, and that cannot be taken for an execution id, which is secret.
+func NewRunID() string { return "run_" + strings.ToLower(rand.Text()) }
+
+// CancelledBy is the fault of a caller whose context has ended.
+func CancelledBy(ctx context.Context) *protocol.Fault {
+	return protocol.Cancelled.Faultf("the caller gave up: %v", context.Cause(ctx)).Wrapping(ctx.Err())
+}
+
+// AsError keeps a nil fault from becoming an error that is not nil.
+func AsError(fault *protocol.Fault) error {
+	if fault == nil {
+		return nil
+	}
+	return fault
 }

@@ -3,6 +3,7 @@ package host
 import (
 	"sync"
 
+	"github.com/paddock/paddock/internal/alarm"
 	"github.com/paddock/paddock/internal/message"
 )
 
@@ -74,8 +75,5 @@ func (q *Events) add(event Event) {
 	q.mu.Lock()
 	q.queue = append(q.queue, event)
 	q.mu.Unlock()
-	select {
-	case q.ready <- struct{}{}:
-	default:
-	}
+	alarm.Wake(q.ready)
 }

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/paddock/paddock/internal/alarm"
 	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/protocol"
@@ -141,10 +142,7 @@ func (h *Host) run(c *Call, announced <-chan struct{}) {
 		h.mu.Lock()
 		h.ended = append(h.ended, c)
 		h.mu.Unlock()
-		select {
-		case h.finished <- struct{}{}:
-		default:
-		}
+		alarm.Wake(h.finished)
 	}()
 	if announced != nil {
 		select {

@@ -93,11 +93,8 @@ func appendKey(key []byte, value any) []byte {
 
 // Literal is the JSON text of a decoded value, on one line.
 func Literal(value any) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // what was decoded can be encoded
-	return strings.TrimSuffix(text.String(), "\n")
+	text, _ := format.JSON(value) // what was decoded can be encoded
+	return string(text)
 }
 
 // show formats a value for an error message.

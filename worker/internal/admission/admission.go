@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/paddock/paddock/internal/alarm"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -140,10 +141,7 @@ func (c *Controller) schedule(wasFree bool) {
 		}
 	}
 	if c.wouldStart(1) != wasFree {
-		select {
-		case c.changed <- struct{}{}:
-		default:
-		}
+		alarm.Wake(c.changed)
 	}
 }
 

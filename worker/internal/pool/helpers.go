@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/paddock/paddock/internal/alarm"
 	"github.com/paddock/paddock/worker/internal/pipe"
 )
 
@@ -99,7 +100,7 @@ func (hs *helpers) start() error {
 	defer hs.mu.Unlock()
 	hs.starting--
 	if hs.failure != nil || err != nil {
-		notify(hs.changed)
+		alarm.Wake(hs.changed)
 	}
 	hs.failure = err
 	if err != nil {
@@ -149,7 +150,7 @@ func (hs *helpers) watch(h *helper) {
 		}
 	}
 	if hs.failure != nil {
-		notify(hs.changed)
+		alarm.Wake(hs.changed)
 	}
 	hs.armGrow()
 }

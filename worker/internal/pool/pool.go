@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/paddock/paddock/internal/alarm"
 	"github.com/paddock/paddock/worker/internal/pipe"
 	"github.com/paddock/paddock/worker/internal/sandbox"
 )
@@ -86,7 +87,7 @@ func Start(cfg Config) (*Pool, pipe.Ready, error) {
 		wake: make(chan struct{}, 1), crashed: make(chan struct{}, 1), changed: make(chan struct{}, 1),
 	}
 	p.closing, p.close = context.WithCancel(context.Background())
-	p.refill = time.AfterFunc(time.Hour, func() { notify(p.wake) })
+	p.refill = time.AfterFunc(time.Hour, func() { alarm.Wake(p.wake) })
 	p.launcher = newLauncher(p.closing, cfg.Path, cfg.Settings)
 	p.helpers = newHelpers(p.launcher, p.changed)
 
@@ -101,15 +102,8 @@ func Start(cfg Config) (*Pool, pipe.Ready, error) {
 		p.Close()
 		return nil, pipe.Ready{}, err
 	}
-	notify(p.wake)
+	alarm.Wake(p.wake)
 	return p, first.ready, nil
-}
-
-func notify(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }
 
 // Take returns a spare child, or nil if there is none, or no helper to prepare its program.
@@ -158,7 +152,7 @@ func (p *Pool) Await(ctx context.Context) (*Child, error) {
 func (p *Pool) Retire(c *Child) {
 	time.AfterFunc(retireDelay, func() {
 		c.Discard()
-		notify(p.wake)
+		alarm.Wake(p.wake)
 	})
 }
 
@@ -180,7 +174,7 @@ func (p *Pool) adopt(process *process, from *template) *Child {
 
 func (p *Pool) forget(c *Child) {
 	if c.crashed {
-		notify(p.crashed)
+		alarm.Wake(p.crashed)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -208,14 +202,14 @@ func (p *Pool) addSpare(c *Child) {
 		return
 	}
 	p.spares = append(p.spares, c)
-	notify(p.wake)
+	alarm.Wake(p.wake)
 }
 
 // removeSpare needs the lock.
 func (p *Pool) removeSpare(i int) {
 	p.spares = slices.Delete(p.spares, i, i+1)
 	if p.failure != nil {
-		notify(p.changed)
+		alarm.Wake(p.changed)
 	}
 }
 
@@ -232,7 +226,7 @@ func (p *Pool) setHealth(failure error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.failure != nil || failure != nil {
-		notify(p.changed)
+		alarm.Wake(p.changed)
 	}
 	p.failure = failure
 	if failure == nil {

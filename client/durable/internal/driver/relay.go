@@ -3,6 +3,7 @@ package driver
 import (
 	"sync"
 
+	"github.com/paddock/paddock/internal/alarm"
 	"github.com/paddock/paddock/internal/message"
 )
 
@@ -26,7 +27,7 @@ func (r *relay) Receive(m message.Message, over bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.messages, r.over = append(r.messages, m), r.over || over
-	signal(r.news)
+	alarm.Wake(r.news)
 }
 
 func (r *relay) Finished() <-chan struct{} { return r.finished }
@@ -43,14 +44,14 @@ func (r *relay) end(result message.Result) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.over, r.result = true, &result
-	signal(r.news)
+	alarm.Wake(r.news)
 }
 
 func (r *relay) send(answers []message.Answer) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.answers = append(r.answers, answers...)
-	signal(r.finished)
+	alarm.Wake(r.finished)
 }
 
 func (r *relay) take() (messages []message.Message, over bool, result *message.Result) {
@@ -58,11 +59,4 @@ func (r *relay) take() (messages []message.Message, over bool, result *message.R
 	defer r.mu.Unlock()
 	messages, r.messages = r.messages, nil
 	return messages, r.over, r.result
-}
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

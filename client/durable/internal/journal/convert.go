@@ -2,10 +2,10 @@ package journal
 
 import (
 	"bytes"
-	"encoding/json"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/protocol"
 )
@@ -18,11 +18,8 @@ func Text[T ~string | ~[]byte](text T) string { return strings.ToValidUTF8(strin
 
 // Marshal encodes one of this package's types, without escaping HTML.
 func Marshal(value any) []byte {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // these types always encode
-	return bytes.TrimSuffix(text.Bytes(), []byte("\n"))
+	text, _ := format.JSON(value) // these types always encode
+	return text
 }
 
 // NewCall describes a call. Two calls are the same if their descriptions are equal.

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/paddock/paddock/internal/alarm"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -61,7 +62,7 @@ func (w *Writer) Add(record Record) int {
 }
 
 // Flush has a commit made as soon as possible.
-func (w *Writer) Flush() { signal(w.wake) }
+func (w *Writer) Flush() { alarm.Wake(w.wake) }
 
 // Changed is signalled when the status has.
 func (w *Writer) Changed() <-chan struct{} { return w.changed }
@@ -95,7 +96,7 @@ func (w *Writer) run() {
 
 // commit stores what is pending, or sets the fault and leaves it pending.
 func (w *Writer) commit() (ok bool) {
-	defer signal(w.changed)
+	defer alarm.Wake(w.changed)
 	w.mu.Lock()
 	records := slices.Clip(w.pending)
 	w.mu.Unlock()
@@ -162,11 +163,4 @@ func (w *Writer) Close(hurry <-chan struct{}) Status {
 	}
 	w.commit()
 	return w.Status()
-}
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }
