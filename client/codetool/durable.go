@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/paddock/paddock/client"
@@ -38,25 +37,15 @@ const (
 	resumeDescription = "Continues a run that waited for a person or was interrupted, and returns its outcome. Nothing that it has done is repeated."
 	durableRules      = "- A call may need a person's approval. The run then pauses, and you are told how to continue it. " +
 		"A denied call throws an error whose `code` is \"DENIED\".\n"
-	// maxUnfinished bounds the programs that are remembered. The oldest makes way.
-	maxUnfinished = 1024
 )
 
 // durableTools runs a model's programs durably.
 type durableTools struct {
 	Durable
-	request client.Request
-	budget  int
-	isID    *regexp.Regexp
-
-	// unfinished leads a program that the model writes again, against advice, to the run that it already has.
-	mu         sync.Mutex
-	unfinished []unfinishedRun
-}
-
-type unfinishedRun struct {
-	code [sha256.Size]byte
-	id   string
+	request    client.Request
+	budget     int
+	isID       *regexp.Regexp
+	unfinished unfinished
 }
 
 func newDurableTools(config Config, budget int) (*durableTools, error) {
@@ -75,14 +64,18 @@ func newDurableTools(config Config, budget int) (*durableTools, error) {
 }
 
 func (d *durableTools) execute(ctx context.Context, code string) Outcome {
-	id, request := d.idOf(ctx, code), d.request
+	sum := sha256.Sum256([]byte(code))
+	id := d.unfinished.find(sum)
+	if id == "" {
+		id = d.newID(ctx, sum)
+	}
+	request := d.request
 	request.Code = code
 	result, err := d.Runner.Run(ctx, id, d.durably(request))
-	outcome := d.outcome(id, request, result, err)
 	if canResume(result, err) {
-		d.remember(code, id)
+		d.unfinished.add(sum, id)
 	}
-	return outcome
+	return d.outcome(id, request, result, err)
 }
 
 type resumeInput struct {
@@ -109,28 +102,13 @@ func (d *durableTools) durably(request client.Request) durable.Request {
 	return durable.Request{Request: request, Ask: d.Ask, NeedsApproval: d.NeedsApproval, MaxWait: d.MaxWait}
 }
 
-func (d *durableTools) idOf(ctx context.Context, code string) string {
-	d.mu.Lock()
-	sum := sha256.Sum256([]byte(code))
-	at := slices.IndexFunc(d.unfinished, func(run unfinishedRun) bool { return run.code == sum })
-	if at >= 0 {
-		defer d.mu.Unlock()
-		return d.unfinished[at].id
-	}
-	d.mu.Unlock()
+func (d *durableTools) newID(ctx context.Context, program programSum) string {
 	key := ""
 	if d.Key != nil {
 		key = d.Key(ctx)
 	}
-	id := sha256.Sum256(append(sum[:], cmp.Or(key, rand.Text())...))
+	id := sha256.Sum256(append(program[:], cmp.Or(key, rand.Text())...))
 	return fmt.Sprintf("%s-%x", d.Scope, id[:8])
-}
-
-func (d *durableTools) remember(code, id string) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.unfinished = slices.DeleteFunc(d.unfinished, func(run unfinishedRun) bool { return run.id == id })
-	d.unfinished = append(d.unfinished[max(0, len(d.unfinished)-maxUnfinished+1):], unfinishedRun{sha256.Sum256([]byte(code)), id})
 }
 
 // canResume reports whether a run has stopped short of its end. One that is blocked before its first call is better written anew.
@@ -147,9 +125,7 @@ func canResume(result *durable.Result, err error) bool {
 func (d *durableTools) outcome(id string, request client.Request, result *durable.Result, err error) Outcome {
 	outcome := Outcome{Err: err, Result: &result.Result, DurableID: id}
 	if !canResume(result, err) {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.unfinished = slices.DeleteFunc(d.unfinished, func(run unfinishedRun) bool { return run.id == id })
+		d.unfinished.remove(id)
 		outcome.Text = Render(request, &result.Result, err, d.budget)
 		return outcome
 	}
@@ -166,10 +142,11 @@ func (d *durableTools) outcome(id string, request client.Request, result *durabl
 	default:
 		advice += "."
 	}
-	waits := func(call client.Call) bool {
-		return slices.ContainsFunc(result.Waiting, func(waiting durable.Call) bool { return waiting.Number == call.Number })
+	waits := map[int]bool{}
+	for _, call := range result.Waiting {
+		waits[call.Number] = true
 	}
-	if made := slices.DeleteFunc(slices.Clone(result.Calls), waits); len(made) > 0 {
+	if made := slices.DeleteFunc(slices.Clone(result.Calls), func(call client.Call) bool { return waits[call.Number] }); len(made) > 0 {
 		sections = append(sections, section{describeCalls(request.Providers, made, protocol.Paused), cutMiddle})
 	}
 	if len(result.Logs) > 0 {

@@ -70,7 +70,7 @@ func (r *Runner) Decide(ctx context.Context, id string, decision Decision, calls
 	calls = slices.Compact(slices.Sorted(slices.Values(calls)))
 	for done := false; !done && fault == nil; {
 		var records []journal.Record
-		if state, _ := s.state(); state == Running && s.journal.Torn() {
+		if s.isLeased() && s.journal.Torn() {
 			fault = s.await(ctx) // its owner is in the middle of a commit
 		} else if records, fault = s.decisionRecords(decision, calls); fault == nil {
 			done, fault = s.append(ctx, records...)

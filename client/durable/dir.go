@@ -84,8 +84,6 @@ func (s dirStore) open(ctx context.Context, id string, flag int) (*os.File, int6
 	}
 }
 
-var ecma = crc64.MakeTable(crc64.ECMA)
-
 // versionAt names a length of a file. A checksum of its start tells it from another that had its name.
 func versionAt(file *os.File, size int64) (string, error) {
 	if size == 0 {
@@ -93,7 +91,7 @@ func versionAt(file *os.File, size int64) (string, error) {
 	}
 	start := make([]byte, min(size, 256))
 	_, err := file.ReadAt(start, 0)
-	return fmt.Sprintf("%d-%x", size, crc64.Checksum(start, ecma)), err
+	return fmt.Sprintf("%d-%x", size, crc64.Checksum(start, crc64.MakeTable(crc64.ECMA))), err
 }
 
 func checkVersion(file *os.File, size int64, want string) error {

@@ -100,7 +100,7 @@ func (r *Runner) Inspect(ctx context.Context, id string) (*Detail, error) {
 	if fault != nil {
 		return nil, fault
 	}
-	detail := &Detail{Summary: s.summary(), Code: s.Run.Code, Modules: s.Run.Modules, Ask: s.Ask, Logs: s.logs(), Value: s.result(nil).Value}
+	detail := &Detail{Summary: s.summary(), Code: s.Run.Code, Modules: s.Run.Modules, Ask: s.Ask, Logs: s.logs(), Value: s.value()}
 	waits := s.waits()
 	for _, c := range s.Numbered {
 		detail.History = append(detail.History, newCall(c, waits(c)))
@@ -125,7 +125,7 @@ func (r *Runner) Delete(ctx context.Context, id string) error {
 			return fault
 		case s.journal.Size() == 0:
 			return notFound(id)
-		case fault == nil && s.Run != nil && s.summary().State == Running:
+		case fault == nil && s.Run != nil && s.isLeased():
 			return protocol.RunBusy.Faultf("run %s is running; wait for it, or stop it with `paddock cancel %s`", id, s.Run.RunID)
 		}
 		if err := r.cfg.Store.Delete(ctx, id, s.journal.Version()); err == nil {
@@ -175,6 +175,14 @@ func (s *stored) waiting() (calls []Call) {
 		}
 	}
 	return calls
+}
+
+// value is the result of a run that has succeeded, or nil.
+func (s *stored) value() json.RawMessage {
+	if s.Release == nil || s.Release.State != journal.Succeeded {
+		return nil
+	}
+	return []byte(s.Release.Value)
 }
 
 func (s *stored) logs() (logs []client.Log) {

@@ -244,10 +244,7 @@ func (s *stored) result(panics map[int]*client.PanicError) *Result {
 		return result
 	}
 	result.State, _ = s.state()
-	result.RunID, result.Logs, result.Waiting = s.Run.RunID, s.logs(), s.waiting()
-	if s.Release != nil && s.Release.State == journal.Succeeded {
-		result.Value = []byte(s.Release.Value)
-	}
+	result.RunID, result.Value, result.Logs, result.Waiting = s.Run.RunID, s.value(), s.logs(), s.waiting()
 	for _, c := range s.Numbered {
 		entry := driver.Entry(c)
 		entry.Panic = panics[c.Number]

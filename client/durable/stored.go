@@ -102,6 +102,9 @@ func (s *stored) leaseEnd() time.Time {
 	return s.Renewed.Add(s.Lease.Duration)
 }
 
+// isLeased reports whether some process has the run.
+func (s *stored) isLeased() bool { return s.Release == nil && time.Now().Before(s.leaseEnd()) }
+
 // waitEnd is when a run that waits is given up, or zero.
 func (s *stored) waitEnd() time.Time {
 	if s.Release == nil || s.Release.State != journal.Waiting || s.Run.MaxWait == 0 || s.anyDecided() {
@@ -128,9 +131,8 @@ func (s *stored) anyDecided() bool {
 
 // state says how a run that exists stands now, and why it has not succeeded.
 func (s *stored) state() (State, *protocol.Fault) {
-	now := time.Now()
 	switch {
-	case s.Release == nil && now.Before(s.leaseEnd()):
+	case s.isLeased():
 		return Running, nil
 	case s.Release == nil:
 		return Interrupted, nil
@@ -138,7 +140,7 @@ func (s *stored) state() (State, *protocol.Fault) {
 		return State(s.Release.State), s.Release.Fault.Protocol()
 	case s.anyDecided():
 		return Ready, nil
-	case !s.waitEnd().IsZero() && now.After(s.waitEnd()):
+	case !s.waitEnd().IsZero() && time.Now().After(s.waitEnd()):
 		return Failed, protocol.Timeout.Faultf("run %s waited for a decision for more than its MaxWait (--max-wait) of %s; the call log says what took effect", s.id, s.Run.MaxWait)
 	}
 	return Waiting, nil

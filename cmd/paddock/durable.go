@@ -13,8 +13,8 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/durable"
+	"github.com/paddock/paddock/client/mcp"
 	"github.com/paddock/paddock/cmd/paddock/internal/terminal"
 	"github.com/paddock/paddock/cmd/paddock/internal/units"
 	"github.com/paddock/paddock/protocol"
@@ -84,7 +84,7 @@ func (durableFlags) checkUnused(parsed *kong.Context) error {
 	return nil
 }
 
-// open opens the store. It comes before the node and the tools, which a bad store should not start.
+// open opens the store, and returns the configuration of a runner on it.
 func (f durableFlags) open(ctx context.Context, undo *cleanup, caller callerFlags, logger *slog.Logger) (durable.Config, error) {
 	if f.Store.Store == natsStore && caller.NATS.Server == "" {
 		return durable.Config{}, usagef("--store nats needs --server: an embedded broker ends with this command; " +
@@ -94,8 +94,20 @@ func (f durableFlags) open(ctx context.Context, undo *cleanup, caller callerFlag
 	return durable.Config{Store: store, Retention: time.Duration(f.Retention), MaxJournal: int64(f.MaxJournal)}, err
 }
 
-func (f durableFlags) request(request client.Request) durable.Request {
-	return durable.Request{Request: request, Ask: f.Ask, MaxWait: time.Duration(f.MaxWait)}
+// durably is [jobFlags.start] for a durable run. It returns once the events of run have been written.
+func (f jobFlags) durably(ctx context.Context, undo *cleanup, servers mcp.Config, config durable.Config,
+	run func(*durable.Runner, durable.Request) (*durable.Result, error),
+) (*durable.Result, error) {
+	caller, request, shown, err := f.start(ctx, undo, servers)
+	if err != nil {
+		return nil, err
+	}
+	defer shown()
+	runner, err := durable.New(caller, config)
+	if err != nil {
+		return nil, err
+	}
+	return run(runner, durable.Request{Request: request, Ask: f.Journal.Ask, MaxWait: time.Duration(f.Journal.MaxWait)})
 }
 
 // look inspects a run before it is continued, and says so if that means waiting for another process.

@@ -50,14 +50,7 @@ func (c *runsResumeCommand) resume(parsed *kong.Context, undo *cleanup, sources 
 	for name, text := range detail.Modules {
 		sources[name] = terminal.Source{Name: name, Text: text}
 	}
-	caller, request, shown, err := c.Flags.start(ctx, undo, servers)
-	if err != nil {
-		return nil, err
-	}
-	defer shown()
-	runner, err := durable.New(caller, config)
-	if err != nil {
-		return nil, err
-	}
-	return runner.Resume(ctx, c.ID, c.Flags.Journal.request(request))
+	return c.Flags.durably(ctx, undo, servers, config, func(runner *durable.Runner, request durable.Request) (*durable.Result, error) {
+		return runner.Resume(ctx, c.ID, request)
+	})
 }

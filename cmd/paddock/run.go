@@ -127,16 +127,10 @@ func (c *runCommand) runDurably(ctx context.Context, undo *cleanup, servers mcp.
 	if _, err := look(ctx, config, *c.Durable); err != nil && !errors.Is(err, protocol.RunNotFound) {
 		return nil, err
 	}
-	caller, request, shown, err := c.Flags.start(ctx, undo, servers)
-	if err != nil {
-		return nil, err
-	}
-	defer shown()
-	runner, err := durable.New(caller, config)
-	if err != nil {
-		return nil, err
-	}
-	return runner.Run(ctx, *c.Durable, c.Flags.Journal.request(c.withProgram(request, sources)))
+	return c.Flags.durably(ctx, undo, servers, config, func(runner *durable.Runner, request durable.Request) (*durable.Result, error) {
+		request.Request = c.withProgram(request.Request, sources)
+		return runner.Run(ctx, *c.Durable, request)
+	})
 }
 
 func (c *runCommand) withProgram(request client.Request, sources map[string]terminal.Source) client.Request {

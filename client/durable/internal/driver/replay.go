@@ -11,10 +11,10 @@ import (
 
 // replay compares what a program does with what its journal had when the job began.
 type replay struct {
-	// These are the calls, sent and not, and the logs that the program has yet to repeat.
-	calls, unsent []*journal.CallState
-	logs          int
-	outcomes      []*journal.Outcome
+	// These are what the program has yet to repeat. Unsent calls and logs are only counted.
+	calls        []*journal.CallState
+	unsent, logs int
+	outcomes     []*journal.Outcome
 	// complete says that the program was seen to make no further call with these outcomes.
 	complete bool
 	// early has what is new. It is recorded only once the whole replay has matched.
@@ -25,13 +25,13 @@ func newReplay(state *journal.State) replay {
 	r := replay{calls: state.Sent, logs: len(state.Logs), outcomes: state.Outcomes, complete: state.Idle}
 	for _, c := range state.Numbered {
 		if c.ID == 0 {
-			r.unsent = append(r.unsent, c)
+			r.unsent++
 		}
 	}
 	return r
 }
 
-func (r *replay) isEmpty() bool { return len(r.calls)+len(r.unsent)+r.logs+len(r.outcomes) == 0 }
+func (r *replay) isEmpty() bool { return len(r.calls)+r.unsent+r.logs+len(r.outcomes) == 0 }
 
 func unsent(record message.Record) journal.Call {
 	status := protocol.CallRefused
@@ -50,8 +50,8 @@ func (d *driver) onReplayed(a *attempt, m message.Message) *protocol.Fault {
 			return nil
 		}
 	case message.Record:
-		if len(a.unsent) > 0 {
-			a.unsent = a.unsent[1:]
+		if a.unsent > 0 {
+			a.unsent--
 			return nil
 		}
 	case message.Call:
