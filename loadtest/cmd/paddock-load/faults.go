@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/paddock/paddock/loadtest/internal/faults"
 	"github.com/paddock/paddock/loadtest/internal/target"
 )
@@ -24,8 +26,11 @@ type faultsCommand struct {
 	Fleet       fleetFlags    `embed:""`
 }
 
-func (c *faultsCommand) Validate() error {
+func (c *faultsCommand) Validate(parsed *kong.Context) error {
 	if len(c.Kill) == 0 {
+		if slices.ContainsFunc(parsed.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == "kill" }) {
+			return errors.New("--kill is empty; name some of child, template, helper, node and broker")
+		}
 		c.Kill = []string{"child", "child", "template", "helper", "broker", "broker", "node"}
 		if c.Durable != "" {
 			c.Kill = append(c.Kill, "caller", "caller")

@@ -164,6 +164,7 @@ func TestWrongUsageNamesTheFlag(t *testing.T) {
 		"peers --rows everything":                    "--rows",
 		"peers --rounds 0":                           "--rounds",
 		"faults --runs 10":                           "--every",
+		"faults --kill=":                             "--kill is empty",
 		"scale --lines all":                          "--lines",
 	} {
 		var stdout, stderr strings.Builder
