@@ -43,14 +43,16 @@ func (d *durableCaller) Trace(ctx context.Context, runID string) (context.Contex
 
 func (d *durableCaller) Attempt(ctx context.Context, request protocol.Request, peer host.Peer) message.Result {
 	c := d.pattern.client
-	request.Action, request.Credential, request.MaxMessage = protocol.ActionDurable, c.credential, c.conn.bound()
-	return c.attempt(ctx, &request, peer, c.conn.jobBound)
+	wire := c.newRequest(protocol.ActionDurable)
+	wire.RunID, wire.Program, wire.Limits, wire.Durable = request.RunID, request.Program, request.Limits, request.Durable
+	return c.attempt(ctx, wire, peer, func(message.Started) {})
 }
 
 func (d *durableCaller) Performer(runID string, started message.Started) (host.Performer, int) {
 	p := new(*d.pattern)
 	p.runID = runID
-	return p.perform, p.start(started)
+	p.start(started)
+	return p.perform, p.bound
 }
 
 func (d *durableCaller) Describe(runID string, number int, call message.Call) any {

@@ -30,7 +30,7 @@ type Config struct {
 	// can confine it. Default: the connection's user name, or else "anonymous".
 	Inbox string
 	// MaxMessage bounds one request, result, call or answer, in bytes. The node's
-	// bound and the NATS server's max_payload lower it. Default: no bound of its own.
+	// bound lowers it. Default: no bound of its own.
 	MaxMessage int
 	// Interceptor, if set, wraps every tool call, outside any interceptor of the request's.
 	Interceptor Interceptor
@@ -138,7 +138,7 @@ func (c *Client) Release(ctx context.Context, executionID string) error {
 }
 
 func (c *Client) newRequest(action protocol.Action) *protocol.Request {
-	return &protocol.Request{Action: action, Credential: c.credential, MaxMessage: c.conn.bound()}
+	return &protocol.Request{Action: action, Credential: c.credential, MaxMessage: c.conn.maxPacket(), MaxFragmented: c.conn.maxMessage}
 }
 
 // parseExecutionID returns an id as the node wrote it. Its fault does not quote what may be nearly a secret.

@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/paddock/paddock/client/internal/dispatch"
+	"github.com/paddock/paddock/internal/link"
 	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/protocol"
 )
@@ -27,6 +28,7 @@ type connection struct {
 	inbox string
 	sub   *nats.Subscription
 	fleet dispatch.Fleet
+	flow  link.Flow
 	// changed is when the connection last went down or came back.
 	changed atomic.Pointer[time.Time]
 
@@ -53,7 +55,7 @@ const (
 )
 
 func connect(nc *nats.Conn, cfg Config) (_ *connection, err error) {
-	c := &connection{nc: nc, maxMessage: cmp.Or(cfg.MaxMessage, 64<<20), closed: make(chan struct{}), mailboxes: map[string]*mailbox{}}
+	c := &connection{nc: nc, maxMessage: cmp.Or(cfg.MaxMessage, message.MaxBound), closed: make(chan struct{}), mailboxes: map[string]*mailbox{}}
 	if c.subjects, err = protocol.NewSubjects(cfg.Prefix); err != nil {
 		return nil, err
 	}
@@ -68,6 +70,10 @@ func connect(nc *nats.Conn, cfg Config) (_ *connection, err error) {
 	}
 	// Every job's packets share this subscription.
 	_ = c.sub.SetPendingLimits(nats.DefaultSubPendingMsgsLimit, 256<<20)
+	if nc.IsConnected() {
+		// The server tells an account's lower max_payload only after the handshake, and closes a connection that exceeds it.
+		_ = nc.FlushTimeout(time.Second)
+	}
 	c.changed.Store(new(time.Time))
 	go c.watch(nc.StatusChanged(nats.CONNECTED, nats.RECONNECTING))
 	return c, nil
@@ -115,15 +121,18 @@ func (c *connection) state() dispatch.Connection {
 	return state
 }
 
-// bound is the largest message that this client can send and receive.
-func (c *connection) bound() int { return protocol.MessageBound(c.maxMessage, c.nc.MaxPayload()) }
+// maxPacket is the largest message that this client can send and receive in one packet.
+func (c *connection) maxPacket() int { return protocol.MessageBound(c.maxMessage, c.nc.MaxPayload()) }
 
 // jobBound is the largest message of a job that a node has started.
 func (c *connection) jobBound(started message.Started) int {
-	if started.MaxMessage > 0 {
-		return min(c.bound(), started.MaxMessage)
+	if started.MaxFragmented > 0 {
+		return min(c.maxMessage, started.MaxFragmented)
 	}
-	return c.bound()
+	if started.MaxMessage > 0 {
+		return min(c.maxPacket(), started.MaxMessage)
+	}
+	return c.maxPacket()
 }
 
 // openMailbox gives a request a reply subject. The request must close it, and must end promptly once c.closed is.

@@ -12,6 +12,7 @@ import (
 	"github.com/paddock/paddock/client/internal/bridge"
 	"github.com/paddock/paddock/client/internal/host"
 	"github.com/paddock/paddock/internal/alarm"
+	"github.com/paddock/paddock/internal/link"
 	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/protocol"
 )
@@ -32,9 +33,11 @@ type job struct {
 	// attempt is the one attempt that the caller is bound to. Only its calls are
 	// performed, so a job that two nodes started has its effects once.
 	attempt string
-	link    *protocol.Link
-	// onStarted takes the node's first message, and returns the job's message bound.
-	onStarted func(message.Started) int
+	link    *link.Link
+	// body is what a large request left out of its offer, until the node asks for it.
+	body []byte
+	// onStarted takes the node's first message.
+	onStarted func(message.Started)
 
 	// lastTurn is when the loop last ran. After a long gap, the node's silence does not count until listenUntil.
 	lastTurn, listenUntil time.Time
@@ -51,6 +54,8 @@ func (j *job) follow(ctx context.Context, first *protocol.Packet) message.Result
 	var wake alarm.Alarm
 	ctxDone := ctx.Done()
 	j.lastTurn = time.Now()
+	j.link = link.New(link.Config{Flow: &j.conn.flow, Peer: j.attempt, MaxPacket: j.conn.maxPacket, Bound: j.conn.maxMessage}, j.lastTurn)
+	defer j.link.Close()
 	j.onPacket(ctx, first)
 	for {
 		// Packets that wait here are not the node's silence.
@@ -68,14 +73,14 @@ func (j *job) follow(ctx context.Context, first *protocol.Packet) message.Result
 			j.onMessage(ctx, m)
 		case <-j.host.Finished():
 			for _, answer := range j.host.Collect() {
-				j.link.Send(answer.Envelope())
+				j.link.Send(answer.Envelope(), nil)
 			}
 		case <-wake.C:
 		case <-ctxDone:
 			ctxDone = nil
 			j.cancelled = bridge.CancelledBy(ctx)
 			j.giveUpAt = time.Now().Add(cancelWait)
-			j.link.Send(message.Cancel{Paused: errors.Is(context.Cause(ctx), protocol.Paused)}.Envelope())
+			j.link.Send(message.Cancel{Paused: errors.Is(context.Cause(ctx), protocol.Paused)}.Envelope(), nil)
 		case <-j.conn.closed:
 			j.fail(errClosed())
 		}
@@ -88,9 +93,10 @@ func (j *job) flush(now time.Time) time.Time {
 		j.listenUntil = now.Add(catchUp)
 	}
 	j.lastTurn = now
+	j.link.Accept(now)
 	next := j.link.Flush(now, func(packet []byte) {
 		if errors.Is(j.conn.tell(j.attempt, packet), nats.ErrMaxPayload) {
-			j.fail(protocol.TooLarge("after a change of NATS server, an answer", len(packet), j.conn.bound()))
+			j.fail(protocol.TooLarge("after a change of NATS server, an answer", len(packet), j.conn.maxPacket()))
 		}
 	})
 	switch {
@@ -101,8 +107,11 @@ func (j *job) flush(now time.Time) time.Time {
 		next = j.giveUpAt
 	case j.conn.nc.IsClosed():
 		j.fail(protocol.WorkerLost.Faultf("the NATS connection closed during the job; the call log says what took effect"))
-	case j.link.Silent(now) && now.After(j.listenUntil):
+	case now.Before(j.listenUntil):
+	case j.link.Silent(now):
 		j.fail(protocol.WorkerLost.Faultf("the node has been silent for %s; the call log says what took effect", protocol.Silence))
+	case j.link.Fault(now) != nil:
+		j.fail(j.link.Fault(now))
 	}
 	return next
 }
@@ -127,17 +136,21 @@ func (j *job) onMessage(ctx context.Context, m *nats.Msg) {
 }
 
 func (j *job) onPacket(ctx context.Context, p *protocol.Packet) {
-	envelopes := j.link.Receive(p, time.Now())
+	envelopes := j.link.Receive(p, true, time.Now())
+	j.link.Take()
 	over := len(envelopes) > 0 && envelopes[len(envelopes)-1].Kind == protocol.KindResult
 	for i := range envelopes {
 		m := message.Open(&envelopes[i])
 		j.host.Receive(m, over)
 		switch m := m.(type) {
 		case message.Started:
-			j.link.SetBound(j.onStarted(m))
+			j.onStarted(m)
+		case message.Request:
+			j.link.Send(message.Request{Body: j.body}.Envelope(), nil)
+			j.body = nil
 		case message.Confirm:
 			if ctx.Err() == nil {
-				j.link.Send(m.Envelope())
+				j.link.Send(m.Envelope(), nil)
 			}
 		case message.Result:
 			j.onResult(m)

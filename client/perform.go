@@ -33,10 +33,9 @@ type performer struct {
 	nodeSpan string
 }
 
-// start takes the node's first message, and returns the job's message bound.
-func (p *performer) start(started message.Started) int {
+// start takes the node's first message.
+func (p *performer) start(started message.Started) {
 	p.bound, p.nodeSpan = p.client.conn.jobBound(started), started.Trace
-	return p.bound
 }
 
 func (p *performer) perform(ctx context.Context, c *host.Call) host.Outcome {

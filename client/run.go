@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"time"
 
 	"github.com/paddock/paddock/client/internal/bridge"
 	"github.com/paddock/paddock/client/internal/host"
@@ -12,7 +11,7 @@ import (
 
 // run takes a run or an invocation to its outcome. The result is never nil.
 func (c *Client) run(ctx context.Context, request *protocol.Request, p *performer, onEvent func(Event)) (*Result, error) {
-	p.client, p.runID, p.bound = c, request.RunID, c.conn.bound()
+	p.client, p.runID, p.bound = c, request.RunID, c.conn.maxPacket()
 	ctx, span := c.telemetry.startRequest(ctx, request)
 	var result *Result
 	var fault *protocol.Fault
@@ -53,7 +52,7 @@ func (c *Client) serve(ctx context.Context, request *protocol.Request, p *perfor
 }
 
 // attempt finds a node for the request, and follows its job to the end.
-func (c *Client) attempt(ctx context.Context, request *protocol.Request, peer host.Peer, onStarted func(message.Started) int) message.Result {
+func (c *Client) attempt(ctx context.Context, request *protocol.Request, peer host.Peer, onStarted func(message.Started)) message.Result {
 	box, fault := c.conn.openMailbox(jobMailbox)
 	if fault != nil {
 		return message.Result{Fault: fault}
@@ -63,7 +62,7 @@ func (c *Client) attempt(ctx context.Context, request *protocol.Request, peer ho
 	if fault != nil {
 		return message.Result{Fault: fault}
 	}
-	j := &job{conn: c.conn, mailbox: box, attempt: winner.attempt, link: protocol.NewLink(c.conn.bound(), time.Now()), host: peer, onStarted: onStarted}
+	j := &job{conn: c.conn, mailbox: box, attempt: winner.attempt, body: winner.body, host: peer, onStarted: onStarted}
 	return j.follow(ctx, winner.packet)
 }
 

@@ -27,15 +27,16 @@ var (
 		Error:  &protocol.CallError{Message: "m", Code: "c", Data: []byte("1"), TooLarge: true},
 		Status: protocol.CallOK, HTTPStatus: 500, Elapsed: -5, Level: "log", Text: "x", MaxMessage: 70000, Trace: "00",
 		Fault: fullFault, ExecutionID: "e", Handles: map[string]int{"/a": 1},
-		MaxInFlight: 64, Clock: &protocol.Clock{Time: 1 << 50, Busy: 1, Waited: 2}, Idle: &protocol.Idle{Answers: 1, Sleep: 2, Returned: true},
+		ValueSize: 1 << 28, MaxFragmented: 1 << 25, MaxInFlight: 64, Clock: &protocol.Clock{Time: 1 << 50, Busy: 1, Waited: 2}, Idle: &protocol.Idle{Answers: 1, Sleep: 2, Returned: true},
 	}
 	fullPacket = protocol.Packet{
 		Seq: 300, Ack: 2, Messages: []protocol.Message{fullMessage, {Kind: protocol.KindLog}}, Notice: protocol.NoticeFull, Fault: fullFault,
+		Want: &protocol.Range{Value: 1, Serial: 2, Offset: 3, Size: 4}, Fragment: &protocol.Range{Value: 5, Serial: 6}, Data: []byte("d"),
 		Status: &protocol.NodeStatus{ID: "i", Uptime: time.Hour, Slots: 3},
 		Jobs:   []protocol.JobStatus{{RunID: "r", Age: time.Second, WaitingFor: []string{"p.t"}}},
 	}
 	fullRequest = protocol.Request{
-		Action: protocol.ActionRun, Credential: "c", RunID: "r", MaxMessage: 9, Limits: protocol.Limits{Timeout: time.Second, WallTimeout: time.Hour, Memory: 1 << 30},
+		Action: protocol.ActionRun, Credential: "c", RunID: "r", MaxMessage: 9, MaxFragmented: 10, Size: 11, Limits: protocol.Limits{Timeout: time.Second, WallTimeout: time.Hour, Memory: 1 << 30},
 		Program: &protocol.Program{
 			Code: "1", Modules: map[string]string{"m": "2"}, Outbound: protocol.OutboundNative, Retain: true,
 			Providers: []protocol.Provider{{Name: "p", Tools: []string{"a", "b"}}, {Name: "q"}},

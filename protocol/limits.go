@@ -18,7 +18,8 @@ type Limits struct {
 }
 
 const (
-	// DefaultMaxMessage bounds one request, result, call or answer.
+	// DefaultMaxMessage bounds one request, result, call or answer between peers of which
+	// one knows no fragments. Otherwise the bound is the node's, 32 MiB by default.
 	DefaultMaxMessage = 4 << 20
 	// Overhead is the space that a NATS message needs beyond the message bound,
 	// for the envelope and headers.
@@ -37,5 +38,5 @@ func MessageBound(configured int, maxPayload int64) int {
 // TooLarge returns the fault for something of size bytes that exceeds the message bound.
 func TooLarge(what string, size, bound int) *Fault {
 	return PayloadTooLarge.Faultf("%s is %s, over the limit of %s for one message; send less at a time, "+
-		"or raise --max-message and the NATS server's max_payload", what, format.Size(int64(size)), format.Size(int64(bound)))
+		"or raise --max-message (and, with a node or caller of an older release, NATS's max_payload)", what, format.Size(int64(size)), format.Size(int64(bound)))
 }

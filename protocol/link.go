@@ -17,7 +17,8 @@ const (
 	ackBytes = 1 << 20
 	// lazyDelay lets messages that nobody waits for share a packet.
 	lazyDelay = 5 * time.Millisecond
-	// A packet is sent again after resendDelay, doubling up to Heartbeat, plus resendPerMiB for what is in flight.
+	// A packet is sent again after twice the usual round trip and at least resendDelay,
+	// doubling up to Heartbeat, plus resendPerMiB for what is in flight.
 	resendDelay  = 250 * time.Millisecond
 	resendPerMiB = 50 * time.Millisecond
 	// window bounds the bytes in flight. It stays well under the 64 MiB at which NATS drops a slow subscriber's messages.
@@ -46,6 +47,10 @@ type Link struct {
 	resendAt time.Time
 	backoff  time.Duration
 	lastSent time.Time
+	// roundTrip is smoothed from one packet at a time: the one numbered timed, first sent at timedAt.
+	roundTrip time.Duration
+	timed     uint64
+	timedAt   time.Time
 
 	received  uint64
 	owed      int // bytes received and not yet acknowledged
@@ -84,7 +89,12 @@ func (l *Link) Receive(p *Packet, now time.Time) []Message {
 			l.inFlight -= len(data)
 		}
 		l.unacked = slices.Delete(l.unacked, 0, int(p.Ack-acked))
-		l.backoff = resendDelay
+		if l.timed != 0 && p.Ack >= l.timed {
+			// After a loss this is too long, which only delays a resend, and by at most a heartbeat.
+			sample := now.Sub(l.timedAt)
+			l.roundTrip, l.timed = max(sample, (l.roundTrip+sample)/2), 0
+		}
+		l.backoff = min(max(2*l.roundTrip, resendDelay), Heartbeat)
 		l.armResend(now)
 	}
 	if p.Seq == 0 {
@@ -153,6 +163,9 @@ func (l *Link) number(now time.Time) []byte {
 		count, size = count+1, size+cost
 	}
 	l.lastSeq++
+	if l.timed == 0 {
+		l.timed, l.timedAt = l.lastSeq, now
+	}
 	data := Encode(make([]byte, 0, size), l.stamp(&Packet{Seq: l.lastSeq, Messages: l.queue[:count]}, now))
 	clear(l.queue[:count])
 	if count == len(l.queue) {

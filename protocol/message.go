@@ -1,13 +1,18 @@
 package protocol
 
 // Packet is one NATS message of a job after the [Request]: numbered
-// messages, an unnumbered notice, or neither, which is a heartbeat.
+// messages, a step of a large value's transfer, a notice, or none of these, which is a heartbeat.
 type Packet struct {
 	// Seq numbers the packets that carry Messages, from 1, in each direction.
 	Seq uint64 `msgpack:"seq,omitempty"`
 	// Ack is the highest Seq up to which the sender has received everything.
 	Ack      uint64    `msgpack:"ack,omitempty"`
 	Messages []Message `msgpack:"messages,omitempty"`
+
+	// Want asks for part of a large value. Fragment answers that, with the bytes in Data.
+	Want     *Range `msgpack:"want,omitempty"`
+	Fragment *Range `msgpack:"fragment,omitempty"`
+	Data     []byte `msgpack:"data,omitempty"`
 
 	Notice Notice `msgpack:"notice,omitempty"`
 	// Fault comes with [NoticeFull] and [NoticeRefused].
@@ -16,6 +21,16 @@ type Packet struct {
 	Status *NodeStatus `msgpack:"status,omitempty"`
 	// Jobs comes with the [NoticeDone] that answers [ActionJobs] or [ActionCancel].
 	Jobs []JobStatus `msgpack:"jobs,omitempty"`
+}
+
+// Range is part of a value that a message announced with its ValueSize.
+type Range struct {
+	// Value numbers the announced values, from 1, in each direction.
+	Value int `msgpack:"value"`
+	// Serial pairs a want with its fragment.
+	Serial int `msgpack:"serial"`
+	Offset int `msgpack:"offset,omitempty"`
+	Size   int `msgpack:"size,omitempty"`
 }
 
 // Notice is an unnumbered message about an attempt. A lost one is repeated by
@@ -41,7 +56,7 @@ type Kind string
 
 // From node to caller.
 const (
-	// KindStarted is the first message: MaxMessage, Trace if the node traces, and MaxInFlight in a durable run.
+	// KindStarted is the first message: MaxMessage, MaxFragmented, Trace if the node traces, and MaxInFlight in a durable run.
 	KindStarted Kind = "started"
 	// KindCall is a tool call: ID, Provider, Tool, and the input in Value if there is one.
 	KindCall Kind = "call"
@@ -73,9 +88,19 @@ const (
 	KindCancel Kind = "cancel"
 )
 
-// KindConfirm goes both ways: the node asks whether the caller is bound to this
-// attempt, and the caller says yes.
-const KindConfirm Kind = "confirm"
+// In both directions.
+const (
+	// KindConfirm asks whether the caller is bound to this attempt. From the caller, it says yes.
+	KindConfirm Kind = "confirm"
+	// KindRequest asks for what an [ActionLarge] left out. From the caller, its Value is the encoded [Program], or an invocation's Args.
+	KindRequest Kind = "request"
+	// KindBatch has an encoded [Packet] as its announced Value, whose Messages stand in its place.
+	KindBatch Kind = "batch"
+	// KindTaken says that the announced value numbered ID has been received and used, so later messages may follow.
+	KindTaken Kind = "taken"
+	// KindWithdrawn takes back the message whose value is being transferred.
+	KindWithdrawn Kind = "withdrawn"
+)
 
 // CallStatus is what became of a tool call or fetch.
 type CallStatus string
@@ -104,10 +129,12 @@ type Message struct {
 	Provider string `msgpack:"provider,omitempty"`
 	Tool     string `msgpack:"tool,omitempty"`
 	// Value is JSON text, which nodes never decode, or raw bytes with Binary or HTTP.
-	Value  []byte     `msgpack:"value,omitempty"`
-	Binary bool       `msgpack:"binary,omitempty"`
-	HTTP   *HTTP      `msgpack:"http,omitempty"`
-	Error  *CallError `msgpack:"error,omitempty"`
+	Value []byte `msgpack:"value,omitempty"`
+	// ValueSize announces a Value that is left out, for the receiver to fetch in fragments.
+	ValueSize int        `msgpack:"valueSize,omitempty"`
+	Binary    bool       `msgpack:"binary,omitempty"`
+	HTTP      *HTTP      `msgpack:"http,omitempty"`
+	Error     *CallError `msgpack:"error,omitempty"`
 
 	Status     CallStatus `msgpack:"status,omitempty"`
 	HTTPStatus int        `msgpack:"httpStatus,omitempty"`
@@ -117,8 +144,9 @@ type Message struct {
 	Level string `msgpack:"level,omitempty"`
 	Text  string `msgpack:"text,omitempty"`
 
-	// MaxMessage is the message bound for this job: the lower of both ends'.
-	MaxMessage int `msgpack:"maxMessage,omitempty"`
+	// MaxMessage and MaxFragmented are as in [Request], and the lower of both ends'.
+	MaxMessage    int `msgpack:"maxMessage,omitempty"`
+	MaxFragmented int `msgpack:"maxFragmented,omitempty"`
 	// Trace is the W3C traceparent of the node's span.
 	Trace string `msgpack:"trace,omitempty"`
 

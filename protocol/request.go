@@ -14,6 +14,9 @@ const (
 	// ActionDurable is [ActionRun] for a request that has Durable set. It has a name of its own so that
 	// a node too old for durable runs refuses it. A node's hooks, logs and metrics see [ActionRun].
 	ActionDurable Action = "durable"
+	// ActionLarge is a run, a durable run or an invocation whose code, modules, providers and arguments are left out, until
+	// the node that starts it asks for them. A node that is too old for that refuses it. Hooks, logs and metrics see the real action.
+	ActionLarge Action = "large"
 )
 
 // Outbound is who performs a program's fetches.
@@ -35,9 +38,13 @@ type Request struct {
 	// RunID is the public name of a run or an invocation, or of the one that [ActionCancel] stops.
 	// It has up to 64 letters, digits, - and _. A node names a job that has none.
 	RunID string `msgpack:"runId,omitempty"`
-	// MaxMessage is the largest message that the caller can take. Zero means the node's bound.
-	MaxMessage int    `msgpack:"maxMessage,omitempty"`
-	Limits     Limits `msgpack:"limits"`
+	// MaxMessage is the largest message that the caller can take in one packet. Zero means the node's bound.
+	MaxMessage int `msgpack:"maxMessage,omitempty"`
+	// MaxFragmented is the largest that it can take in fragments. Zero means that it knows no fragments.
+	MaxFragmented int `msgpack:"maxFragmented,omitempty"`
+	// Size is the length of what an [ActionLarge] leaves out.
+	Size   int    `msgpack:"size,omitempty"`
+	Limits Limits `msgpack:"limits"`
 
 	// Program is set for [ActionRun], and Durable too for [ActionDurable].
 	Program *Program `msgpack:"program,omitempty"`

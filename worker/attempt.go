@@ -1,7 +1,8 @@
 package worker
 
 import (
-	"context"
+	"cmp"
+	"crypto/rand"
 	"errors"
 	"sync/atomic"
 	"time"
@@ -9,9 +10,11 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/paddock/paddock/internal/alarm"
+	"github.com/paddock/paddock/internal/link"
 	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker/internal/execution"
+	"github.com/paddock/paddock/worker/internal/transit"
 )
 
 // abortLinger is how long a node whose grace is over keeps trying to say so.
@@ -35,23 +38,51 @@ type attempt struct {
 	nc *nats.Conn
 	// reply is the caller's subject for this request, and subject is ours.
 	reply, subject string
-	bound          int
-	// inbox can hold an answer to every call in flight, each in a packet of its own.
+	// bound is the job's message bound, which is maxFragmented or, if the caller knows no fragments, maxWhole.
+	bound, maxWhole, maxFragmented int
+	// inbox can hold an answer to every call in flight, each in a packet of its own, and a transfer's packets.
 	inbox chan []byte
 	// stopped is the fault with which an operator has ended the job.
 	stopped atomic.Pointer[protocol.Fault]
 
-	link   *protocol.Link
+	link   *link.Link
 	wake   alarm.Alarm
 	caller callerState
 	// started says that the caller has been told that the job runs here, and confirmed that it has agreed.
 	started, confirmed bool
 	// paused says that the caller has cancelled a durable run in order to go on later.
 	paused bool
+	// finished says that the result has been sent, and broken why the link was given up although the caller was heard.
+	finished bool
+	broken   *protocol.Fault
+
+	// arriving holds the caller's large value, from its announcement until the child has read it.
+	inbound  *transit.Budget
+	arriving *transit.Reservation
+	// body is the rest of a partial request, once that has come.
+	body []byte
 }
 
-func newAttempt(nc *nats.Conn, reply, subject string, bound, maxInFlight int) *attempt {
-	return &attempt{nc: nc, reply: reply, subject: subject, bound: bound, inbox: make(chan []byte, 2*maxInFlight+16), link: protocol.NewLink(bound, time.Now())}
+// newAttempt returns an attempt, which must be closed once it has been served.
+func (n *Node) newAttempt(r *request) *attempt {
+	lower := func(ours, theirs int) int { return min(ours, max(cmp.Or(theirs, ours), 1<<10)) }
+	a := &attempt{
+		nc: n.nc, reply: r.reply, subject: n.subjects.Attempts(n.id) + rand.Text(), inbox: make(chan []byte, 2*n.cfg.MaxInFlight+link.MaxBurst),
+		maxWhole: lower(protocol.MessageBound(n.maxWhole, n.nc.MaxPayload()), r.MaxMessage), inbound: n.executionConfig.Inbound,
+	}
+	if r.MaxFragmented > 0 {
+		a.maxFragmented = lower(n.cfg.MaxMessage, r.MaxFragmented)
+	}
+	a.bound = cmp.Or(a.maxFragmented, a.maxWhole)
+	a.link = link.New(link.Config{Flow: n.flow, Peer: r.reply, MaxPacket: a.maxPacket, Bound: a.maxFragmented, OnNode: true}, r.arrived)
+	return a
+}
+
+func (a *attempt) maxPacket() int { return protocol.MessageBound(a.maxWhole, a.nc.MaxPayload()) }
+
+func (a *attempt) close() {
+	a.link.Close()
+	a.arriving.Release()
 }
 
 // deliver never blocks. The caller sends a packet again if it is dropped.
@@ -71,8 +102,38 @@ func (a *attempt) stop(fault *protocol.Fault) {
 func (a *attempt) MaxMessage() int            { return a.bound }
 func (a *attempt) Confirmed() bool            { return a.confirmed }
 func (a *attempt) Packets() <-chan []byte     { return a.inbox }
-func (a *attempt) Send(m message.Message)     { a.link.Send(m.Envelope()) }
+func (a *attempt) Send(m message.Message)     { a.link.Send(m.Envelope(), nil) }
 func (a *attempt) SendSoon(m message.Message) { a.link.SendSoon(m.Envelope(), time.Now()) }
+
+func (a *attempt) SendLarge(m message.Message, reservation *transit.Reservation) {
+	if reservation == nil {
+		a.Send(m)
+	} else {
+		a.link.Send(m.Envelope(), reservation.Release)
+	}
+}
+
+func (a *attempt) Consumed() {
+	if a.link.Take() {
+		a.arriving.Release()
+		a.arriving = nil
+	}
+}
+
+// acceptLarge fetches a value that the caller has announced, as soon as the node has room for it.
+func (a *attempt) acceptLarge(now time.Time) {
+	size := a.link.Announced()
+	if size == 0 || !a.started || a.finished {
+		return
+	}
+	if size > transit.Small && a.arriving == nil {
+		a.arriving = a.inbound.New()
+		a.arriving.Ask(size, func() { a.deliver(nil) })
+	}
+	if a.arriving == nil || a.arriving.Granted() {
+		a.link.Accept(now)
+	}
+}
 
 func (a *attempt) callerGone() bool { return a.caller == callerLeft || a.caller == callerSilent }
 
@@ -86,6 +147,8 @@ func (a *attempt) fault() *protocol.Fault {
 	switch {
 	case a.paused:
 		return errPaused
+	case a.broken != nil:
+		return a.broken
 	case a.caller != callerWaiting:
 		return errCancelled
 	}
@@ -93,8 +156,14 @@ func (a *attempt) fault() *protocol.Fault {
 }
 
 func (a *attempt) Flush(now time.Time) (time.Time, *protocol.Fault) {
-	if !a.callerGone() && a.link.Silent(now) {
+	switch {
+	case a.callerGone():
+	case a.link.Silent(now):
 		a.caller = callerSilent
+	case a.link.Fault(now) != nil:
+		a.caller, a.broken = callerSilent, a.link.Fault(now)
+	default:
+		a.acceptLarge(now)
 	}
 	return a.link.Flush(now, a.publish), a.fault()
 }
@@ -106,7 +175,7 @@ func (a *attempt) publish(packet []byte) {
 	}
 	// The link makes up for any other failure.
 	if errors.Is(a.nc.PublishRequest(a.reply, a.subject, packet), nats.ErrMaxPayload) {
-		a.notify(refusal(protocol.TooLarge("after a change of NATS server, a message", len(packet), protocol.MessageBound(a.bound, a.nc.MaxPayload()))))
+		a.notify(refusal(protocol.TooLarge("after a change of NATS server, a message", len(packet), a.maxPacket())))
 	}
 }
 
@@ -121,16 +190,17 @@ func (a *attempt) Receive(packet []byte, accept bool) (answers []message.Answer)
 		a.caller = callerLeft
 		return nil
 	}
-	if !accept {
-		p.Seq = 0
-	}
-	envelopes := a.link.Receive(&p, time.Now())
+	envelopes := a.link.Receive(&p, accept, time.Now())
 	for i := range envelopes {
 		switch m := message.Open(&envelopes[i]).(type) {
 		case message.Answer:
 			answers = append(answers, m)
 		case message.Confirm:
 			a.confirmed = true
+		case message.Request:
+			if a.body == nil {
+				a.body = m.Body
+			}
 		case message.Cancel:
 			a.caller, a.paused = max(a.caller, callerCancelled), m.Paused
 		}
@@ -141,80 +211,32 @@ func (a *attempt) Receive(packet []byte, accept bool) (answers []message.Answer)
 // start tells the caller that its job runs here. With confirm, it also asks whether the caller has chosen this attempt.
 func (a *attempt) start(started message.Started, confirm bool) {
 	a.started = true
+	started.MaxMessage, started.MaxFragmented = a.maxWhole, a.maxFragmented
 	a.SendSoon(started)
 	if confirm {
 		a.Send(message.Confirm{})
 	}
 }
 
-// wait is something that a job waits for, outside its step.
-type wait struct {
-	// The wait is over when done is closed or, with confirmation, when the caller has confirmed.
-	done         <-chan struct{}
-	confirmation bool
-	// late is the fault at the deadline, if there is one.
-	deadline time.Time
-	late     *protocol.Fault
+// withdrawCalls keeps the result from waiting behind large calls, which the caller would then perform for a job that is over.
+func (a *attempt) withdrawCalls() {
+	a.link.Withdraw(func(m *protocol.Message) (protocol.Message, bool) {
+		call, isCall := message.Open(m).(message.Call)
+		return call.Record(protocol.CallNotStarted).Envelope(), isCall
+	})
 }
 
-// await keeps the link alive until the wait is over. Otherwise it returns the fault
-// that ends the job: the attempt's own, the cause of ctx ending, or the wait's.
-func (a *attempt) await(ctx context.Context, w wait) *protocol.Fault {
-	for {
-		now := time.Now()
-		switch {
-		case a.fault() != nil:
-			return a.fault()
-		case isClosed(w.done), w.confirmation && a.confirmed:
-			return nil
-		case ctx.Err() != nil:
-			return execution.CauseOf(ctx)
-		case w.late != nil && !now.Before(w.deadline):
-			return w.late
-		}
-		next, fault := a.Flush(now)
-		if fault != nil {
-			return fault
-		}
-		if w.late != nil && w.deadline.Before(next) {
-			next = w.deadline
-		}
-		a.wake.Set(next, now)
-		select {
-		case packet := <-a.inbox:
-			a.Receive(packet, true)
-		case <-w.done:
-		case <-a.wake.C:
-		case <-ctx.Done():
-		}
-	}
-}
-
-// awaitTurn waits for a channel to be closed, telling the caller that its job is queued if it has to wait.
-func (a *attempt) awaitTurn(ctx context.Context, turn <-chan struct{}, arrived time.Time, limit time.Duration) *protocol.Fault {
-	if isClosed(turn) {
-		return a.fault()
-	}
-	a.notify(&protocol.Packet{Notice: protocol.NoticeQueued})
-	return a.await(ctx, wait{done: turn, deadline: arrived.Add(limit), late: protocol.QueueOverflow.Faultf(
-		"the job waited %s for its turn; try again later, add nodes, or raise --slots or --queue-wait", limit)})
-}
-
-var errUnconfirmed = protocol.Cancelled.Faultf("the caller did not confirm the job")
-
-// awaitConfirmation waits for the caller's answer to a confirm message.
-func (a *attempt) awaitConfirmation(ctx context.Context) *protocol.Fault {
-	return a.await(ctx, wait{confirmation: true, deadline: time.Now().Add(protocol.Silence), late: errUnconfirmed})
-}
-
-// finish sends the result, and returns how many bytes the caller has yet to acknowledge.
-func (a *attempt) finish(result message.Result) (backlog int) {
-	a.Send(result)
+// finish sends the result, and returns how many bytes without a reservation the caller has yet to acknowledge.
+func (a *attempt) finish(outcome execution.Outcome) (backlog int) {
+	a.finished, a.body = true, nil
+	a.link.Drop()
+	a.arriving.Release()
+	a.SendLarge(outcome.Result, outcome.Reservation)
 	_, _ = a.Flush(time.Now())
 	return a.link.Backlog()
 }
 
-// linger resends the last messages until the caller has them, for at most a silence, or
+// linger resends the last messages until the caller has them, for at most a silence beyond any transfer, or
 // briefly once aborted is closed. It reports whether it gave up a caller that may still want them.
 func (a *attempt) linger(aborted <-chan struct{}) (gaveUp bool) {
 	deadline := time.Now().Add(protocol.Silence)
@@ -222,6 +244,9 @@ func (a *attempt) linger(aborted <-chan struct{}) (gaveUp bool) {
 		next, _ := a.Flush(now)
 		if a.callerGone() {
 			break
+		}
+		if a.link.Transferring() && aborted != nil {
+			deadline = now.Add(protocol.Silence)
 		}
 		if deadline.Before(next) {
 			next = deadline

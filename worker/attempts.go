@@ -11,7 +11,7 @@ const (
 	// spareAttempts is how many attempts a node keeps open beyond its slots and queue:
 	// for requests being authorised, waiting invocations, and results not yet acknowledged.
 	spareAttempts = 8192
-	// spareBytes is what those may hold, beyond one message for each slot and place in the queue.
+	// spareBytes is what those may hold, beyond one request for each slot and place in the queue.
 	spareBytes = 64 << 20
 )
 
@@ -24,7 +24,7 @@ type attempts struct {
 	bySubject map[string]*openAttempt
 	// byReply recognises an offer that is repeated.
 	byReply map[string]*attempt
-	// bytes is the size of requests that have not started, and of results that are not acknowledged.
+	// bytes is the size of requests that have not started, and of results that are not acknowledged and have no reservation.
 	bytes int64
 	// givenUp has the reply subjects of attempts whose callers fell silent, by the attempt's subject.
 	givenUp recent[string]
@@ -39,10 +39,11 @@ type openAttempt struct {
 	batch *sync.WaitGroup
 }
 
-func newAttempts(cfg Config) *attempts {
+// newAttempts takes the size of the largest request that comes in one packet.
+func newAttempts(cfg Config, maxWhole int) *attempts {
 	jobs := cfg.Slots + cfg.Queue
 	return &attempts{
-		maxOpen: jobs + spareAttempts, maxBytes: int64(jobs)*int64(cfg.MaxMessage) + spareBytes,
+		maxOpen: jobs + spareAttempts, maxBytes: int64(jobs)*int64(maxWhole) + spareBytes,
 		bySubject: map[string]*openAttempt{}, byReply: map[string]*attempt{}, batch: new(sync.WaitGroup),
 	}
 }

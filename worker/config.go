@@ -35,9 +35,12 @@ type Config struct {
 	// MaxLimits is the most that a request may ask for. Defaults: 5 min, 1 h, 1 GiB,
 	// or Limits where that is more.
 	MaxLimits protocol.Limits
-	// MaxMessage bounds one request, result, call or answer, in bytes. The NATS
-	// server's max_payload lowers it. Default: 4 MiB.
+	// MaxMessage bounds one request, result, call or answer, in bytes, up to 256 MiB. Default: 32 MiB.
+	// For a caller that is too old for fragments the default is 4 MiB, and the NATS server's max_payload lowers it.
 	MaxMessage int
+	// MaxTransit bounds the memory for values of over 64 KiB that are on their way through the node, in
+	// bytes. More wait their turn. It is at least 2 × MaxMessage. Default: 4 × MaxMessage, and at least 64 MiB.
+	MaxTransit int
 	// MaxResponse bounds a result, in bytes. Default: one message.
 	MaxResponse int
 	// MaxConsole bounds a job's console output, in bytes. Default: 256 KiB.

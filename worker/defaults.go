@@ -12,6 +12,7 @@ import (
 	"go.opentelemetry.io/otel"
 
 	"github.com/paddock/paddock/internal/format"
+	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker/internal/egress"
 )
@@ -53,7 +54,11 @@ func (c Config) resolve() (Config, error) {
 	c.Queue = max(cmp.Or(c.Queue, 4*c.Slots), 0)
 	c.Spares = max(cmp.Or(c.Spares, min(2*cores, c.Slots)), 0)
 	c.QueueWait = cmp.Or(c.QueueWait, 10*time.Second)
-	c.MaxMessage = cmp.Or(c.MaxMessage, protocol.DefaultMaxMessage)
+	c.MaxMessage = cmp.Or(c.MaxMessage, message.DefaultBound)
+	if c.MaxTransit = cmp.Or(c.MaxTransit, max(4*c.MaxMessage, 64<<20)); c.MaxTransit < 2*c.MaxMessage {
+		return c, fmt.Errorf("MaxTransit (--max-transit) is %s, and must hold one message of %s in each direction; raise it, or lower --max-message",
+			format.Size(int64(c.MaxTransit)), format.Size(int64(c.MaxMessage)))
+	}
 	c.MaxResponse = cmp.Or(c.MaxResponse, c.MaxMessage)
 	c.MaxConsole = cmp.Or(c.MaxConsole, 256<<10)
 	c.MaxCalls = cmp.Or(c.MaxCalls, 10_000)
@@ -89,7 +94,8 @@ func (c Config) check() error {
 		{"Spares (--spares)", int64(c.Spares), None, 1 << 16},
 	}
 	sizes := []ranged{
-		{"MaxMessage (--max-message)", int64(c.MaxMessage), 1 << 10, 60 << 20},
+		{"MaxMessage (--max-message)", int64(c.MaxMessage), 1 << 10, message.MaxBound},
+		{"MaxTransit (--max-transit)", int64(c.MaxTransit), 2 << 10, 1 << 40},
 		{"Limits.Memory (--memory)", c.Limits.Memory, minMemory, maxMemory},
 		{"MaxLimits.Memory (--max-memory)", c.MaxLimits.Memory, minMemory, maxMemory},
 	}

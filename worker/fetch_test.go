@@ -113,7 +113,7 @@ func TestFetchIsAlikeInBothModes(t *testing.T) {
 				`const r = await fetch(site + "/redirect?to=/echo", {method: "PUT", headers: {"x-sent": "é"}, body: new Uint8Array([0, 255])});
 				 return [r.status, r.redirected, r.headers.get("x-seen"), await r.bytes()]`: `[418,true,"PUT é","AP8="]`,
 				`return (await (await fetch(site + "/zeros?kib=4000")).arrayBuffer()).byteLength`: `4096000`,
-				`return fetch(site + "/zeros?kib=5000").catch((e) => e.name)`:                     `"TypeError"`,
+				`return fetch(site + "/zeros?kib=33000").catch((e) => e.name)`:                    `"TypeError"`,
 				`const all = await Promise.all(Array.from({length: 100}, (_, body) => fetch(site, {method: "POST", body}).then((r) => r.json())));
 				 return all.every((n, i) => n === i)`: `true`,
 				`const c = new AbortController(), hung = fetch(site + "/hang", {signal: c.signal}).catch((e) => e.name);
@@ -126,7 +126,7 @@ func TestFetchIsAlikeInBothModes(t *testing.T) {
 			}
 			for _, code := range []string{
 				`await fetch(site + "/zeros?kib=1048576")`,
-				`await fetch(site, {method: "POST", body: new Uint8Array(5 << 20)})`,
+				`await fetch(site, {method: "POST", body: new Uint8Array(33 << 20)})`,
 			} {
 				if _, err := s.paddock.Execute(t.Context(), s.request(mode, code)); !errors.Is(err, protocol.PayloadTooLarge) {
 					t.Errorf("%s\n got %v", code, err)

@@ -18,8 +18,8 @@ func (n *Node) serveInvoke(ctx context.Context, a *attempt, r *request, j *job) 
 		return refuse(fault)
 	case e.Lifetime().Err() != nil:
 		return refuse(execution.CauseOf(e.Lifetime()))
-	case r.size > a.bound:
-		return refuse(protocol.TooLarge("the invocation", r.size, a.bound))
+	case r.wholeSize() > a.bound:
+		return refuse(protocol.TooLarge("the invocation", r.wholeSize(), a.bound))
 	case r.turn == nil:
 		return refuse(protocol.QueueOverflow.Faultf("too many invocations wait for this execution; try again later"))
 	}
@@ -44,7 +44,12 @@ func (n *Node) serveInvoke(ctx context.Context, a *attempt, r *request, j *job) 
 	if fault := a.awaitConfirmation(e.Lifetime()); fault != nil {
 		return refuse(fault)
 	}
-	outcome := n.runStep(ctx, j, e.Execution, execution.Step{RunID: r.RunID, Caller: a, Limits: limits, Handle: r.Handle, Args: r.Args})
+	if fault := a.awaitBody(e.Lifetime(), r, limits); fault != nil {
+		return refuse(fault)
+	}
+	args := r.Args
+	r.Args = nil // the attempt outlives its need of them
+	outcome := n.runStep(ctx, j, e.Execution, execution.Step{RunID: r.RunID, Caller: a, Limits: limits, Handle: r.Handle, Args: args})
 	if outcome.Fault == nil {
 		outcome.ExecutionID = e.id
 	}

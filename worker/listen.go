@@ -1,59 +1,24 @@
 package worker
 
 import (
-	"cmp"
-	"crypto/rand"
-	"errors"
-	"fmt"
-	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/protocol"
 )
 
-// listen subscribes to the node's subjects. The function that it returns waits
-// for the node to have left its groups, which it does on draining, and unsubscribes.
-func (n *Node) listen() (stop func(), err error) {
-	var subs []*nats.Subscription
-	var member sync.WaitGroup
-	stop = func() {
-		member.Wait()
-		for _, sub := range subs {
-			_ = sub.Unsubscribe()
-		}
-	}
-	before := n.nc.LastError()
-	for subject, handler := range map[string]nats.MsgHandler{n.subjects.Attempts(n.id) + "*": n.onPacket, n.subjects.Status(): n.onOffer} {
-		sub, err := n.nc.Subscribe(subject, handler)
-		if err != nil {
-			return stop, fmt.Errorf("subscribing to %s: %w", subject, err)
-		}
-		// Every job's packets share a subscription.
-		_ = sub.SetPendingLimits(nats.DefaultSubPendingMsgsLimit, 256<<20)
-		subs = append(subs, sub)
-	}
-	run := &group{nc: n.nc, subject: n.subjects.Run(), handler: n.onOffer}
-	idle := &group{nc: n.nc, subject: n.subjects.Idle(), handler: n.onOffer}
-	if err := run.set(true); err != nil {
-		return stop, fmt.Errorf("joining the queue group: %w", err)
-	}
-	member.Go(func() { n.keepMembership(run, idle) })
-	n.flush()
-	// A denied subscription is reported only in this way.
-	if err := n.nc.LastError(); errors.Is(err, nats.ErrPermissionViolation) && !errors.Is(err, before) {
-		return stop, fmt.Errorf("the NATS user may not act as a worker: %w", err)
-	}
-	return stop, nil
-}
-
-// The rest of this file runs in subscription callbacks. It must not block, since NATS drops the messages of a slow subscriber.
+// This file runs in subscription callbacks. It must not block, since NATS drops the messages of a slow subscriber.
 
 func (n *Node) onOffer(m *nats.Msg) { n.onRequest(m, nil) }
 
 // onRequest opens an attempt. target is the execution on whose subject the request came, if any.
 func (n *Node) onRequest(m *nats.Msg, target *retained) {
+	if message.IsRewritten(m.Reply) {
+		n.warnOfImport.Do(func() { go n.cfg.Logger.Warn("refused a request", "error", message.Rewritten()) })
+		notify(n.nc, m.Reply, "", refusal(message.Rewritten()))
+	}
 	// An attempt's own heartbeats and resends answer a repeat.
 	if !n.subjects.IsInbox(m.Reply) || n.attempts.isRepeat(m.Reply) {
 		return
@@ -63,12 +28,8 @@ func (n *Node) onRequest(m *nats.Msg, target *retained) {
 		notify(n.nc, m.Reply, "", refusal(protocol.InvalidRequest.Faultf("%v", err)))
 		return
 	}
-	if r.Action == protocol.ActionDurable {
-		r.Action, r.Durable = protocol.ActionRun, cmp.Or(r.Durable, new(protocol.Durable))
-	}
-	bound := protocol.MessageBound(n.cfg.MaxMessage, n.nc.MaxPayload())
-	bound = min(bound, max(cmp.Or(r.MaxMessage, bound), 1<<10))
-	a := newAttempt(n.nc, m.Reply, n.subjects.Attempts(n.id)+rand.Text(), bound, n.cfg.MaxInFlight)
+	r.resolveAction()
+	a := n.newAttempt(r)
 	if fault := n.attempts.open(a, r.size); fault != nil {
 		n.telemetry.countDeclined(declineReason(fault))
 		notify(n.nc, m.Reply, "", &protocol.Packet{Notice: protocol.NoticeFull, Fault: fault})
@@ -80,6 +41,7 @@ func (n *Node) onRequest(m *nats.Msg, target *retained) {
 	}
 	go func() {
 		defer n.attempts.close(a)
+		defer a.close()
 		n.serve(a, r)
 	}()
 }

@@ -8,6 +8,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -20,6 +21,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/paddock/paddock/internal/link"
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker/internal/admission"
 	_ "github.com/paddock/paddock/worker/internal/child" // lets this binary be a child
@@ -28,10 +30,15 @@ import (
 	"github.com/paddock/paddock/worker/internal/execution"
 	"github.com/paddock/paddock/worker/internal/pipe"
 	"github.com/paddock/paddock/worker/internal/pool"
+	"github.com/paddock/paddock/worker/internal/transit"
 )
 
-// maxWaitingSteps bounds the invocations that wait for one execution.
-const maxWaitingSteps = 1024
+const (
+	// maxWaitingSteps bounds the invocations that wait for one execution.
+	maxWaitingSteps = 1024
+	// maxMaxWhole keeps a packet under the 64 MiB that a NATS server lets wait for a connection.
+	maxMaxWhole = 60 << 20
+)
 
 var errAborted = protocol.WorkerLost.Faultf("the node shut down before the job finished; the call log says what took effect")
 
@@ -46,14 +53,18 @@ type Node struct {
 	engine          string
 	sandbox         string
 	executionConfig *execution.Config
+	// maxWhole is the message bound without fragments.
+	maxWhole int
 
 	// Each of these owns its state and its lock, and knows nothing of the node.
-	pool       *pool.Pool
-	admission  *admission.Controller
-	attempts   *attempts
-	jobs       *jobs
-	executions *executions
-	telemetry  *telemetry
+	pool          *pool.Pool
+	admission     *admission.Controller
+	attempts      *attempts
+	flow          *link.Flow
+	jobs          *jobs
+	executions    *executions
+	subscriptions *subscriptions
+	telemetry     *telemetry
 
 	// draining ends when shutdown starts, and aborted when its grace is over.
 	draining, aborted context.Context
@@ -61,7 +72,8 @@ type Node struct {
 	// stop is the rest of the shutdown, and runs once.
 	stop func()
 	// cutShort says that the end of the grace has ended a job.
-	cutShort atomic.Bool
+	cutShort     atomic.Bool
+	warnOfImport sync.Once
 }
 
 // Start starts a node on a connection, which it borrows. It returns once a child
@@ -70,18 +82,20 @@ func Start(nc *nats.Conn, cfg Config) (*Node, error) {
 	if nc == nil {
 		return nil, errors.New("a node needs a NATS connection")
 	}
+	maxWhole := min(cmp.Or(cfg.MaxMessage, protocol.DefaultMaxMessage), maxMaxWhole)
 	cfg, err := cfg.resolve()
 	if err != nil {
 		return nil, err
 	}
 	n := &Node{
-		cfg: cfg, nc: nc, id: rand.Text(), started: time.Now(), attempts: newAttempts(cfg), jobs: new(jobs),
+		cfg: cfg, nc: nc, id: rand.Text(), started: time.Now(), maxWhole: maxWhole, attempts: newAttempts(cfg, maxWhole), jobs: new(jobs), flow: new(link.Flow),
 		admission: admission.New(admission.Config{Slots: cfg.Slots, Queue: cfg.Queue, Retained: cfg.MaxRetained, SlotMemory: cfg.Limits.Memory}),
 	}
 	if n.subjects, err = protocol.NewSubjects(cfg.Prefix); err != nil {
 		return nil, err
 	}
 	n.executions = &executions{nc: nc, subjects: n.subjects, onRequest: n.onRequest, open: map[*retained]*nats.Subscription{}, keep: maxRecent}
+	n.subscriptions = n.newSubscriptions()
 	n.draining, n.drain = withFault(context.Background(), admission.ErrDraining)
 	n.aborted, n.abort = withFault(context.Background(), errAborted)
 	transport, err := egress.NewTransport(cfg.Egress.PublicOnly, cfg.Egress.Allow)
@@ -98,7 +112,8 @@ func Start(nc *nats.Conn, cfg Config) (*Node, error) {
 	}
 	n.executionConfig = &execution.Config{
 		Pool: n.pool, Transport: transport, Tracer: n.telemetry.tracer,
-		Bounds:      pipe.Bounds{Response: cfg.MaxResponse, Console: cfg.MaxConsole, Calls: cfg.MaxCalls, Handles: cfg.MaxHandles},
+		Bounds:  pipe.Bounds{Response: cfg.MaxResponse, Console: cfg.MaxConsole, Calls: cfg.MaxCalls, Handles: cfg.MaxHandles},
+		Inbound: transit.NewBudget(cfg.MaxTransit/2, cfg.MaxMessage), Outbound: transit.NewBudget(cfg.MaxTransit/2, cfg.MaxMessage),
 		MaxInFlight: cfg.MaxInFlight, IdleLimit: cfg.RetainIdle, MaxWaiting: maxWaitingSteps,
 	}
 	if cfg.Queue == 0 {
@@ -152,7 +167,7 @@ func (n *Node) startPool() (err error) {
 }
 
 // Ready returns nil if the node can be given jobs, and otherwise why not. A busy node
-// is ready. One that cannot start a child is not, and keeps trying until it can.
+// is ready. One that cannot start a child, or is refused a subscription, is not, and keeps trying.
 func (n *Node) Ready() error {
 	switch {
 	case n.draining.Err() != nil:
@@ -163,7 +178,7 @@ func (n *Node) Ready() error {
 	if err := n.pool.Err(); err != nil {
 		return fmt.Errorf("the node cannot start a child process: %w", err)
 	}
-	return nil
+	return n.subscriptions.err()
 }
 
 // Status describes the node and its load.

@@ -99,7 +99,7 @@ func TestAnOutageAtEitherEndLosesNothing(t *testing.T) {
 	}
 }
 
-func TestAMoveToAServerWithALowerMaxPayloadFailsTheJobAndDoesNotStallIt(t *testing.T) {
+func TestAMoveToAServerWithALowerMaxPayloadLosesNothing(t *testing.T) {
 	t.Parallel()
 	for _, moveNode := range []bool{true, false} {
 		r := &rig{t: t, broker: testkit.Must(broker.Start(broker.Config{Cluster: broker.Cluster{Name: "mixed"}}))(t)}
@@ -109,7 +109,7 @@ func TestAMoveToAServerWithALowerMaxPayloadFailsTheJobAndDoesNotStallIt(t *testi
 		moved, movedCable := r.joinByCables(worker.Config{}, moveNode)
 
 		g := newGate()
-		run := r.start(client.Request{Code: `await t.wait(); await t.echo("x".repeat(1e5))`, Providers: g.providers()})
+		run := r.start(client.Request{Code: `await t.wait(); return (await t.echo("x".repeat(1e6))).length`, Providers: g.providers()})
 		<-g.entered
 		movedCable.mu.Lock()
 		movedCable.detour = strings.TrimPrefix(small.URL(), "nats://")
@@ -117,6 +117,6 @@ func TestAMoveToAServerWithALowerMaxPayloadFailsTheJobAndDoesNotStallIt(t *testi
 		movedCable.cut(0)
 		testkit.Until(t, "the move", func() bool { return moved.ConnectedUrl() != "" && moved.MaxPayload() < 1e5 })
 		close(g.open)
-		(<-run).wantFault(t, protocol.PayloadTooLarge, "after a change of NATS server")
+		(<-run).wantValue(t, "1000000")
 	}
 }

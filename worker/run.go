@@ -26,14 +26,14 @@ func (n *Node) checkRun(r *request, bound int) (protocol.Limits, *protocol.Fault
 	switch {
 	case r.Program == nil:
 		return protocol.Limits{}, protocol.InvalidRequest.Faultf("the request has no program")
-	case r.size > bound:
-		return protocol.Limits{}, protocol.TooLarge("the request", r.size, bound)
+	case r.wholeSize() > bound:
+		return protocol.Limits{}, protocol.TooLarge("the request", r.wholeSize(), bound)
 	case r.Durable != nil && (r.Program.Retain || r.Program.Outbound == protocol.OutboundNative || len(r.Durable.Seed) != 32):
 		return protocol.Limits{}, protocol.InvalidRequest.Faultf("a durable run needs a seed of 32 bytes, and cannot retain handles or fetch natively")
 	case r.Program.Outbound == protocol.OutboundNative && n.cfg.Egress.Off:
 		return protocol.Limits{}, protocol.InvalidRequest.Faultf("native outbound access is disabled on this node (--egress=off); use the caller mode")
 	}
-	if fault := r.Program.Validate(); fault != nil {
+	if fault := r.Program.Validate(); fault != nil && !r.partial {
 		return protocol.Limits{}, fault
 	}
 	return n.cfg.limitsFor(r.Limits, n.cfg.Limits)
@@ -64,9 +64,13 @@ func (n *Node) serveRun(ctx context.Context, a *attempt, r *request, j *job) res
 		return failure
 	}
 
+	n.start(ctx, a, r, r.Program.Retain || r.Program.Outbound == protocol.OutboundNative)
+	if fault := a.awaitBody(ctx, r, limits); fault != nil {
+		e.Close("its run has ended")
+		return refuse(fault)
+	}
 	program := r.Program
 	r.Program = nil // the attempt outlives its need of the code
-	n.start(ctx, a, r, program.Retain || program.Outbound == protocol.OutboundNative)
 	outcome := n.runStep(ctx, j, e, execution.Step{RunID: r.RunID, Caller: a, Limits: limits, Program: program, Durable: r.Durable})
 	if len(outcome.Handles) > 0 {
 		// The caller must be bound to this attempt, or nobody would ever learn the id.
@@ -117,7 +121,7 @@ func (n *Node) newExecution(a *attempt) (*execution.Execution, response) {
 
 func (n *Node) start(ctx context.Context, a *attempt, r *request, confirm bool) {
 	n.attempts.hold(a, 0)
-	started := message.Started{MaxMessage: a.bound, Trace: traceparent(ctx)}
+	started := message.Started{Trace: traceparent(ctx)}
 	if r.Durable != nil {
 		started.MaxInFlight = n.cfg.MaxInFlight
 	}

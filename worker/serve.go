@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -23,11 +24,34 @@ type request struct {
 	header         nats.Header
 	size           int
 	arrived        time.Time
+	// partial says that its body is still with the caller.
+	partial bool
 	// target is the execution on whose subject it came, and turn is an invocation's place there.
 	target *retained
 	turn   *execution.Turn
 	// identity is set once it has been authorised.
 	identity string
+}
+
+// resolveAction replaces the actions that exist only so that older nodes refuse them.
+func (r *request) resolveAction() {
+	r.partial = r.Action == protocol.ActionLarge && r.MaxFragmented > 0
+	switch {
+	case r.Action == protocol.ActionDurable:
+		r.Action, r.Durable = protocol.ActionRun, cmp.Or(r.Durable, new(protocol.Durable))
+	case r.partial && r.Program != nil:
+		r.Action = protocol.ActionRun
+	case r.partial:
+		r.Action = protocol.ActionInvoke
+	}
+}
+
+// wholeSize is what the request counts against the message bound.
+func (r *request) wholeSize() int {
+	if r.partial {
+		return r.size + min(max(r.Size, 0), 1<<50)
+	}
+	return r.size
 }
 
 // response is how a request ends: with the outcome of a job, a fault, or the notices that answer it.
@@ -60,7 +84,7 @@ func (n *Node) serve(a *attempt, r *request) {
 	switch {
 	case a.started:
 		n.telemetry.count(r.Action, out.Fault)
-		n.conclude(a, r, out.Result)
+		n.conclude(a, r, out.Outcome)
 	case a.callerGone():
 		// It has cancelled nothing: if it is there, it offers the job again.
 		span.decline(declinedWithdrawn)
@@ -87,14 +111,18 @@ func (n *Node) serve(a *attempt, r *request) {
 }
 
 // conclude sends a job's result, and sees that it arrives.
-func (n *Node) conclude(a *attempt, r *request, result message.Result) {
-	if result.Fault == errAborted {
+func (n *Node) conclude(a *attempt, r *request, outcome execution.Outcome) {
+	if outcome.Fault == errAborted {
 		n.cutShort.Store(true)
 	}
-	n.attempts.hold(a, a.finish(result))
+	// A durable run's journal must have the calls that its program made.
+	if r.Durable == nil {
+		a.withdrawCalls()
+	}
+	n.attempts.hold(a, a.finish(outcome))
 	if a.linger(n.aborted.Done()) {
 		n.attempts.giveUp(a)
-		a.notify(refusal(errGaveUp))
+		a.notify(refusal(cmp.Or(a.broken, errGaveUp)))
 		n.cfg.Logger.Warn("gave up a silent caller", "runId", r.RunID)
 	}
 }
@@ -127,9 +155,9 @@ func (n *Node) route(ctx context.Context, a *attempt, r *request) response {
 	case r.Action == protocol.ActionStatus && toAll:
 		return response{notices: []*protocol.Packet{{Notice: protocol.NoticeDone, Status: new(n.Status())}}}
 	case r.Action == protocol.ActionJobs && toAll:
-		return n.describe(n.jobs.list(), a.bound)
+		return n.describe(n.jobs.list(), a.maxPacket())
 	case r.Action == protocol.ActionCancel && toAll:
-		return n.describe(n.jobs.cancel(r.RunID), a.bound)
+		return n.describe(n.jobs.cancel(r.RunID), a.maxPacket())
 	}
 	return refuse(protocol.InvalidRequest.Faultf("action %q is not served on this subject", format.Clip(string(r.Action), 40)))
 }

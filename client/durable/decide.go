@@ -10,6 +10,7 @@ import (
 
 	"github.com/paddock/paddock/client/durable/internal/journal"
 	"github.com/paddock/paddock/internal/format"
+	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -101,8 +102,8 @@ func (d Decision) check(calls int) *protocol.Fault {
 		return invalid(`the value is not JSON; write, for example, {"id": 7}, "text" with its quotes, or null`)
 	case d.Verdict != Succeed && d.Value != nil:
 		return invalid("only the verdict Succeed takes a Value; an approval cannot change a call's input")
-	case len(d.Value) > protocol.DefaultMaxMessage:
-		return protocol.TooLarge("the value", len(d.Value), protocol.DefaultMaxMessage)
+	case len(d.Value) > message.DefaultBound:
+		return protocol.TooLarge("the value", len(d.Value), message.DefaultBound)
 	case calls == 0 && d.Verdict.answers() == Unknown:
 		return invalid("name the call whose outcome this is")
 	}

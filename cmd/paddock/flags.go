@@ -36,7 +36,7 @@ func (f limitFlags) limits() protocol.Limits {
 // fleetFlags are what callers and nodes must agree on.
 type fleetFlags struct {
 	Prefix     string     `placeholder:"NAME" help:"Start of every subject, which sets a fleet apart. Default: paddock."`
-	MaxMessage units.Size `placeholder:"SIZE" help:"One request, result, call or answer. Default: 4MiB."`
+	MaxMessage units.Size `placeholder:"SIZE" help:"One request, result, call or answer, up to 256MiB. Default: 32MiB."`
 }
 
 // nodeFlags configure a node, standalone or embedded.
@@ -52,6 +52,8 @@ type nodeFlags struct {
 	Slots     units.Count    `placeholder:"N" help:"Jobs at one time. Default: 8 per core, or what fits in memory."`
 	Queue     *units.Number  `placeholder:"N" help:"Jobs that may wait for a slot; 0 for none. Default: 4 per slot."`
 	QueueWait units.Duration `placeholder:"TIME" help:"How long a job may wait for a slot. Default: 10s."`
+
+	MaxTransit units.Size `placeholder:"SIZE" help:"Memory for large values on their way through the node; more wait. Default: 4 messages."`
 
 	MaxRetained *units.Number  `placeholder:"N" help:"Retained executions; 0 for none. Default: as many as slots."`
 	RetainIdle  units.Duration `placeholder:"TIME" help:"How long a retained execution lives unused. Default: 5min."`
@@ -88,6 +90,7 @@ func (f nodeFlags) config(fleet fleetFlags, limits limitFlags, logger *slog.Logg
 			Memory:      int64(f.MaxMemory),
 		},
 		MaxMessage:       int(fleet.MaxMessage),
+		MaxTransit:       int(f.MaxTransit),
 		MaxResponse:      int(f.MaxResponse),
 		MaxConsole:       int(f.MaxConsole),
 		MaxCalls:         int(f.MaxCalls),

@@ -2,7 +2,6 @@ package hop
 
 import (
 	"bufio"
-	"bytes"
 	"compress/flate"
 	"compress/gzip"
 	"compress/zlib"
@@ -28,18 +27,17 @@ const (
 var errOverflow = errors.New("the body is over its bound")
 
 // readBody undoes the content codings and returns at most limit bytes, or errOverflow.
-func readBody(body io.Reader, codings []string, limit int, beforeLarge func() error) ([]byte, error) {
+func readBody(body io.Reader, codings []string, limit int, reserve func(bytes int) error) ([]byte, error) {
 	if len(codings) > maxCodings {
 		return nil, fmt.Errorf("it has %d content codings, over the limit of %d", len(codings), maxCodings)
 	}
-	if beforeLarge != nil && slices.Contains(codings, "zstd") {
-		// Its window is large however small the body.
-		if err := beforeLarge(); err != nil {
-			return nil, err
-		}
-		beforeLarge = nil
-	}
 	for _, coding := range slices.Backward(codings) {
+		if coding == "zstd" && reserve != nil {
+			// Its window is large however small the body.
+			if err := reserve(maxZstdWindow); err != nil {
+				return nil, err
+			}
+		}
 		if coding == "br" {
 			return nil, errors.New("the server sent Brotli, which was not offered; gzip, deflate and zstd are supported")
 		}
@@ -63,16 +61,30 @@ func readBody(body io.Reader, codings []string, limit int, beforeLarge func() er
 		body = decoded
 	}
 	body = &boundedReader{body, limit}
-	start, err := io.ReadAll(io.LimitReader(body, smallBody))
-	if err != nil || len(start) < smallBody {
-		return start, err
+	if reserve != nil {
+		body = &reservingReader{source: body, left: smallBody, reserve: reserve}
 	}
-	if beforeLarge != nil {
-		if err := beforeLarge(); err != nil {
-			return nil, err
+	return io.ReadAll(body)
+}
+
+// reservingReader reads no byte beyond the first smallBody before it has been reserved.
+type reservingReader struct {
+	source  io.Reader
+	left    int
+	reserve func(bytes int) error
+}
+
+func (r *reservingReader) Read(p []byte) (int, error) {
+	const step = 256 << 10
+	if r.left == 0 {
+		if err := r.reserve(step); err != nil {
+			return 0, err
 		}
+		r.left = step
 	}
-	return io.ReadAll(io.MultiReader(bytes.NewReader(start), body))
+	n, err := r.source.Read(p[:min(len(p), r.left)])
+	r.left -= n
+	return n, err
 }
 
 type decoder func(*bufio.Reader) (io.ReadCloser, error)

@@ -38,12 +38,11 @@ type Outcome struct {
 }
 
 // Do sends a fetch through transport. An answer whose size would pass bound is an error marked TooLarge.
-// beforeLarge, if set, is called before more than 64 KiB of a response is kept, so that
-// many requests at once can take turns at holding large bodies.
-func Do(ctx context.Context, transport http.RoundTripper, fetch message.Call, bound int, beforeLarge func() error) Outcome {
+// reserve, if set, is asked for each further stretch of memory, once a response needs more than 64 KiB.
+func Do(ctx context.Context, transport http.RoundTripper, fetch message.Call, bound int, reserve func(bytes int) error) Outcome {
 	var left atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { left.Store(true) }})
-	head, body, err := roundTrip(ctx, transport, fetch, bound, beforeLarge)
+	head, body, err := roundTrip(ctx, transport, fetch, bound, reserve)
 
 	outcome := Outcome{Answer: message.Answer{ID: fetch.ID, HTTP: head, Value: body}, Status: protocol.CallFailed}
 	switch {
@@ -63,7 +62,7 @@ func Do(ctx context.Context, transport http.RoundTripper, fetch message.Call, bo
 }
 
 // roundTrip returns the head of any response that began, even with an error.
-func roundTrip(ctx context.Context, transport http.RoundTripper, fetch message.Call, bound int, beforeLarge func() error) (head *protocol.HTTP, body []byte, err error) {
+func roundTrip(ctx context.Context, transport http.RoundTripper, fetch message.Call, bound int, reserve func(bytes int) error) (head *protocol.HTTP, body []byte, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("the HTTP transport %w", message.Recovered(cause))
@@ -108,7 +107,7 @@ func roundTrip(ctx context.Context, transport http.RoundTripper, fetch message.C
 	if len(codings) == 0 && response.ContentLength > int64(limit) {
 		return head, nil, tooLarge("the fetch response", headSize+int(min(response.ContentLength, 1<<62)), bound)
 	}
-	body, err = readBody(content, codings, limit, beforeLarge)
+	body, err = readBody(content, codings, limit, reserve)
 	switch {
 	case errors.Is(err, errOverflow):
 		return head, nil, tooLarge("the fetch response, as far as it was read and decompressed,", bound+1, bound)

@@ -182,19 +182,19 @@ func TestCancellingEndsABodyThatIgnoresTheContext(t *testing.T) {
 	}
 }
 
-func TestOnlyLargeBodiesWaitTheirTurn(t *testing.T) {
+func TestOnlyLargeBodiesReserveMemory(t *testing.T) {
 	for _, c := range []struct {
-		coding      string
-		size, waits int
-	}{{"gzip", 100, 0}, {"gzip", 1 << 20, 1}, {"zstd", 100, 1}, {"zstd", 1 << 20, 1}} {
-		waits := 0
+		coding     string
+		size, want int
+	}{{"gzip", 100, 0}, {"gzip", 1 << 20, 1 << 20}, {"zstd", 100, 8 << 20}, {"zstd", 1 << 20, 9 << 20}} {
+		reserved := 0
 		through := respond(c.coding, bytes.NewReader(compress(t, c.coding, make([]byte, c.size))))
-		answer := hop.Do(t.Context(), through, request("GET", "http://service.test/"), 2<<20, func() error {
-			waits++
+		answer := hop.Do(t.Context(), through, request("GET", "http://service.test/"), 2<<20, func(bytes int) error {
+			reserved += bytes
 			return nil
 		}).Answer
-		if waits != c.waits || len(answer.Value) != c.size {
-			t.Errorf("%v: waited %d times for %d bytes, error %v", c, waits, len(answer.Value), answer.Error)
+		if reserved != c.want || len(answer.Value) != c.size {
+			t.Errorf("%v: reserved %d for %d bytes, error %v", c, reserved, len(answer.Value), answer.Error)
 		}
 	}
 }

@@ -11,9 +11,11 @@ import (
 func Open(m *protocol.Message) Message {
 	switch m.Kind {
 	case protocol.KindStarted:
-		return Started{MaxMessage: m.MaxMessage, Trace: m.Trace, MaxInFlight: m.MaxInFlight}
+		return Started{MaxMessage: m.MaxMessage, MaxFragmented: m.MaxFragmented, Trace: m.Trace, MaxInFlight: m.MaxInFlight}
 	case protocol.KindConfirm:
 		return Confirm{}
+	case protocol.KindRequest:
+		return Request{Body: m.Value}
 	case protocol.KindCancel:
 		return Cancel{Paused: m.Fault != nil && m.Fault.Code == protocol.Paused}
 	case protocol.KindIdle:
@@ -55,11 +57,16 @@ func openRecord(m *protocol.Message) Record {
 
 // Envelope implements [Message].
 func (s Started) Envelope() protocol.Message {
-	return protocol.Message{Kind: protocol.KindStarted, MaxMessage: s.MaxMessage, Trace: s.Trace, MaxInFlight: s.MaxInFlight}
+	return protocol.Message{Kind: protocol.KindStarted, MaxMessage: s.MaxMessage, MaxFragmented: s.MaxFragmented, Trace: s.Trace, MaxInFlight: s.MaxInFlight}
 }
 
 // Envelope implements [Message].
 func (Confirm) Envelope() protocol.Message { return protocol.Message{Kind: protocol.KindConfirm} }
+
+// Envelope implements [Message].
+func (r Request) Envelope() protocol.Message {
+	return protocol.Message{Kind: protocol.KindRequest, Value: r.Body}
+}
 
 // Envelope implements [Message].
 func (c Cancel) Envelope() protocol.Message {

@@ -15,10 +15,16 @@ type Message interface {
 	Envelope() protocol.Message
 }
 
+// The message bound is DefaultBound unless the node is told otherwise, and never above MaxBound.
+const (
+	DefaultBound = 32 << 20
+	MaxBound     = 256 << 20
+)
+
 // Started is a node's first message.
 type Started struct {
-	// MaxMessage is the job's message bound: the lower of both ends'.
-	MaxMessage int
+	// MaxMessage bounds a message in one packet, and MaxFragmented one in fragments. That is zero if either end knows none.
+	MaxMessage, MaxFragmented int
 	// Trace is the W3C traceparent of the node's span.
 	Trace string
 	// MaxInFlight is set in a durable run, where the caller makes calls wait their turn.
@@ -27,6 +33,9 @@ type Started struct {
 
 // Confirm asks whether the caller is bound to this attempt. From the caller, it says yes.
 type Confirm struct{}
+
+// Request asks for the part of a large request that was left out of its offer. From the caller, it has that part.
+type Request struct{ Body []byte }
 
 // Cancel asks the node to stop the job and send its result.
 type Cancel struct {

@@ -57,7 +57,7 @@ func Start(cfg Config) (_ *Paddock, err error) {
 			p.Close()
 		}
 	}()
-	if p.broker, err = broker.Start(broker.Config{InProcess: true, MaxMessage: cfg.Worker.MaxMessage, Logger: cfg.Worker.Logger}); err != nil {
+	if p.broker, err = broker.Start(broker.Config{InProcess: true, Logger: cfg.Worker.Logger}); err != nil {
 		return nil, err
 	}
 	if p.nc, err = p.broker.Connect(); err != nil {

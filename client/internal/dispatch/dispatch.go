@@ -109,8 +109,8 @@ type Dispatch struct {
 	queued map[string]time.Time
 	// refusals are those since the job was last queued.
 	refusals refusals
-	// handedBack is the reason of the last node that could not run jobs.
-	handedBack *protocol.Fault
+	// handedBack is the reason of the last node that could not run jobs, and tooOld that of the last that did not know the request.
+	handedBack, tooOld *protocol.Fault
 }
 
 type refusals struct {
@@ -222,6 +222,12 @@ func (d *Dispatch) Declined(attempt string, fault *protocol.Fault, now time.Time
 		d.handedBack = fault
 		d.retry(now)
 	}
+}
+
+// TooOld takes the refusal of a node that does not know the request, though another may. From now on, the offer has this size.
+func (d *Dispatch) TooOld(attempt string, reason *protocol.Fault, size int, now time.Time) {
+	d.Declined(attempt, reason, now)
+	d.tooOld, d.request.Size = reason, size
 }
 
 func (d *Dispatch) onFull(fault *protocol.Fault, now time.Time) {

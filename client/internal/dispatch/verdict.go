@@ -6,9 +6,6 @@ import (
 	"github.com/paddock/paddock/protocol"
 )
 
-// ErrOldNode is the reason of a node that does not know the request's action. Another may.
-var ErrOldNode = protocol.NoWorkers.Faultf("the nodes that answered are too old for this request; upgrade them to this release of Paddock")
-
 // verdict returns the fault that ends the search, or nil while there is hope.
 func (d *Dispatch) verdict(now time.Time, conn Connection) *protocol.Fault {
 	quiet, home := now.Sub(d.lastAnswer), d.request.Subject
@@ -19,13 +16,15 @@ func (d *Dispatch) verdict(now time.Time, conn Connection) *protocol.Fault {
 		return protocol.NoWorkers.Faultf("the NATS connection is closed")
 	case !conn.Connected && quiet >= protocol.Silence:
 		return protocol.NoWorkers.Faultf("the NATS server has been unreachable for %s; check that it runs", protocol.Silence)
+	case d.request.Pinned && d.tooOld != nil && d.tooOld.Code != protocol.NoWorkers:
+		return d.tooOld
 	case quiet < d.patience() || now.Before(d.noVerdictBefore):
 		return nil
 	case d.request.Pinned:
 		return protocol.ExecutionNotFound.Faultf("no node holds this execution: it is unknown, released or expired; " +
 			"running its program again creates a new one, and repeats that program's calls")
-	case d.handedBack == ErrOldNode:
-		return new(*ErrOldNode)
+	case d.tooOld != nil && d.handedBack == d.tooOld:
+		return d.tooOld
 	case d.state == Absent:
 		return d.noWorkers("no node listens on %s; start one with `paddock worker`, or check --prefix and `paddock status`", home)
 	case conn.Denied != nil:

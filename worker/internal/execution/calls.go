@@ -10,6 +10,7 @@ import (
 	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker/internal/pipe"
+	"github.com/paddock/paddock/worker/internal/transit"
 )
 
 // calls carries a step's tool calls and fetches to whoever performs them, a
@@ -22,13 +23,19 @@ type calls struct {
 	// script is set in a durable run.
 	script *script
 
-	waiting  []message.Call
+	waiting  []waitingCall
 	inFlight flights
 	// credit is the size of every call that is waiting or in flight.
 	credit int
 
 	answers     []message.Answer
 	answerBytes int
+}
+
+type waitingCall struct {
+	message.Call
+	// reservation holds a large call.
+	reservation *transit.Reservation
 }
 
 func newCalls(cfg *Config, spec Step, nativeFetch bool) *calls {
@@ -42,34 +49,40 @@ func newCalls(cfg *Config, spec Step, nativeFetch bool) *calls {
 	return c
 }
 
-func (c *calls) add(call message.Call) error {
+// add takes a call and, unless it fails, its reservation.
+func (c *calls) add(call message.Call, reservation *transit.Reservation) error {
 	size := call.Size()
 	if c.credit > 0 && c.credit+size > pipe.Credit {
 		return errors.New("more calls than its credit allows")
 	}
 	c.credit += size
 	if c.script != nil {
-		c.sendAtOnce(call)
-	} else {
-		c.waiting = append(c.waiting, call)
+		c.sendAtOnce(call, reservation)
+		return nil
 	}
+	if c.inFlight.len()+len(c.waiting) >= c.maxInFlight {
+		// It waits for answers, which must never wait for its room. The job's credit covers it.
+		reservation.Release()
+		reservation = nil
+	}
+	c.waiting = append(c.waiting, waitingCall{call, reservation})
 	return nil
 }
 
 // start starts the calls whose turn has come. ctx carries the span of any native fetch.
 func (c *calls) start(ctx context.Context) {
 	for len(c.waiting) > 0 && c.inFlight.len() < c.maxInFlight {
-		call := c.waiting[0]
+		call, reservation := c.waiting[0].Call, c.waiting[0].reservation
 		switch {
 		case call.HTTP == nil || c.native == nil:
-			c.caller.Send(call)
+			c.caller.SendLarge(call, reservation)
 		case c.caller.Confirmed():
-			c.caller.Send(c.native.start(ctx, call))
+			c.caller.Send(c.native.start(ctx, call, reservation))
 		default:
 			return // an attempt that the caller has not chosen must have no effects
 		}
 		c.inFlight.add(call)
-		c.waiting[0] = message.Call{}
+		c.waiting[0] = waitingCall{}
 		c.waiting = c.waiting[1:]
 	}
 }
@@ -135,9 +148,10 @@ func (c *calls) takeAnswers() []message.Answer {
 
 func (c *calls) abort(id int) {
 	// Ids only rise, so the queue is sorted.
-	if i, found := slices.BinarySearchFunc(c.waiting, id, func(call message.Call, id int) int { return cmp.Compare(call.ID, id) }); found {
+	if i, found := slices.BinarySearchFunc(c.waiting, id, func(call waitingCall, id int) int { return cmp.Compare(call.ID, id) }); found {
 		c.caller.SendSoon(c.waiting[i].Record(protocol.CallNotStarted))
 		c.settle(message.Answer{ID: id, Error: &protocol.CallError{Message: "aborted"}}, c.waiting[i].Size())
+		c.waiting[i].reservation.Release()
 		c.waiting = slices.Delete(c.waiting, i, i+1)
 		return
 	}
@@ -161,7 +175,9 @@ func (c *calls) abandon() {
 	for c.native.busy() {
 		c.onFetched(<-c.fetched())
 	}
+	c.native.releaseFinished()
 	for _, call := range c.waiting {
+		call.reservation.Release()
 		c.caller.SendSoon(call.Record(protocol.CallNotStarted))
 	}
 }

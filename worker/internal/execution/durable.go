@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/internal/message"
+	"github.com/paddock/paddock/worker/internal/transit"
 )
 
 // In a durable run the caller decides all that enters the program, and in which order.
@@ -30,12 +31,12 @@ func (s *script) add(answers []message.Answer) {
 }
 
 // sendAtOnce lets no call wait its turn here, since a run pauses with all the calls that need approval.
-func (c *calls) sendAtOnce(call message.Call) {
+func (c *calls) sendAtOnce(call message.Call, reservation *transit.Reservation) {
 	c.inFlight.add(call)
-	if len(c.script.answers) > 0 {
+	if len(c.script.answers) > 0 && reservation == nil {
 		c.caller.SendSoon(call) // the program need not wait for the caller
 	} else {
-		c.caller.Send(call)
+		c.caller.SendLarge(call, reservation)
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker/internal/pipe"
 	"github.com/paddock/paddock/worker/internal/pool"
+	"github.com/paddock/paddock/worker/internal/transit"
 )
 
 // freezeDelay is how long a retained child may be idle before it is stopped outright.
@@ -34,6 +35,8 @@ type Config struct {
 	MaxWaiting int
 	// IdleLimit is how long a retained execution lives without a step.
 	IdleLimit time.Duration
+	// Inbound bounds large values on their way to children, and Outbound those that come from them.
+	Inbound, Outbound *transit.Budget
 	// Transport and Tracer serve native fetches.
 	Transport http.RoundTripper
 	Tracer    trace.Tracer
@@ -46,6 +49,10 @@ type Caller interface {
 	// Send queues a message. SendSoon queues one that may wait a few milliseconds to share a packet.
 	Send(message.Message)
 	SendSoon(message.Message)
+	// SendLarge is Send, and releases the reservation once the message has left the node.
+	SendLarge(message.Message, *transit.Reservation)
+	// Consumed says that the child has read all that has come, so a large value may follow.
+	Consumed()
 	// Flush sends what is due. It returns when to call it next, or the fault that ends the step.
 	Flush(now time.Time) (time.Time, *protocol.Fault)
 	// Packets delivers input for Receive.
@@ -71,6 +78,8 @@ type Step struct {
 // Outcome is how a step ended.
 type Outcome struct {
 	message.Result
+	// Reservation holds a large result, and must be released.
+	Reservation *transit.Reservation
 	// Crash says how the child died, and Violation how it broke the protocol. Neither holds a program's text.
 	Crash, Violation string
 }
@@ -150,7 +159,7 @@ func (e *Execution) Run(ctx context.Context, spec Step) Outcome {
 	switch {
 	case e.state == closed:
 		if !orderly {
-			outcome = Outcome{Result: message.Result{Fault: protocol.Cancelled.Faultf("the execution was released while this invocation ran")}}
+			outcome = Outcome{Result: message.Result{Fault: protocol.Cancelled.Faultf("the execution was released while this invocation ran")}, Reservation: outcome.Reservation}
 		}
 	case !orderly && outcome.Fault != nil:
 		reason = "an invocation ended with " + string(outcome.Fault.Code)

@@ -7,7 +7,7 @@ import (
 	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/internal/hop"
 	"github.com/paddock/paddock/internal/message"
-	"github.com/paddock/paddock/worker/internal/pipe"
+	"github.com/paddock/paddock/worker/internal/transit"
 )
 
 // fetcher performs a step's native fetches. Its methods run on the step's
@@ -19,49 +19,42 @@ type fetcher struct {
 
 	running  map[int]nativeFetch
 	outcomes chan hop.Outcome
-	// large admits as many large response bodies at a time as fit the child's credit.
-	large chan struct{}
+	// finished holds the responses that the child has yet to read.
+	finished []*transit.Reservation
 }
 
 type nativeFetch struct {
 	cancel context.CancelFunc
 	record message.Record
 	began  time.Time
+	// response holds a large body.
+	response *transit.Reservation
 }
 
 func newFetcher(cfg *Config, runID string, bound int) *fetcher {
-	return &fetcher{
-		cfg: cfg, runID: runID, bound: bound, running: map[int]nativeFetch{},
-		outcomes: make(chan hop.Outcome), large: make(chan struct{}, max(pipe.Credit/bound, 1)),
-	}
+	return &fetcher{cfg: cfg, runID: runID, bound: bound, running: map[int]nativeFetch{}, outcomes: make(chan hop.Outcome)}
 }
 
 // busy may be called on nil.
 func (f *fetcher) busy() bool { return f != nil && len(f.running) > 0 }
 
 // start sends a fetch, and returns its announcement. Its outcome must be received and passed to finish.
-func (f *fetcher) start(ctx context.Context, call message.Call) message.Pending {
+// request holds a large body.
+func (f *fetcher) start(ctx context.Context, call message.Call, request *transit.Reservation) message.Pending {
 	// Only abort cancels it, so that a program never takes its step's end for a failed fetch.
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	record := call.Record("")
 	record.ID = call.ID
-	f.running[call.ID] = nativeFetch{cancel: cancel, record: record, began: time.Now()}
+	response := f.cfg.Inbound.New()
+	f.running[call.ID] = nativeFetch{cancel: cancel, record: record, began: time.Now(), response: response}
 	go func() {
 		ctx, end := hop.StartSpan(ctx, f.cfg.Tracer, f.runID, call.HTTP)
-		isLarge := false
-		outcome := hop.Do(ctx, f.cfg.Transport, call, f.bound, func() error {
-			select {
-			case f.large <- struct{}{}:
-				isLarge = true
-				return nil
-			case <-ctx.Done():
-				return ctx.Err()
-			}
+		outcome := hop.Do(ctx, f.cfg.Transport, call, f.bound, func(bytes int) error {
+			request.Release() // nothing may hold room in one direction while it waits in the other
+			return response.Grow(ctx, bytes)
 		})
+		request.Release()
 		f.outcomes <- outcome
-		if isLarge {
-			<-f.large
-		}
 		end(outcome) // last, since an exporter may block
 	}()
 	return message.Pending(record)
@@ -72,12 +65,24 @@ func (f *fetcher) finish(outcome hop.Outcome) message.Record {
 	fetch := f.running[outcome.Answer.ID]
 	delete(f.running, outcome.Answer.ID)
 	fetch.cancel()
+	f.finished = append(f.finished, fetch.response)
 	record := fetch.record
 	record.Status, record.HTTPStatus, record.Elapsed = outcome.Status, outcome.HTTPStatus, time.Since(fetch.began)
 	if failure := outcome.Answer.Error; failure != nil {
 		record.Error, record.ErrorCode = format.Clip(failure.Message, 256), failure.Code
 	}
 	return record
+}
+
+// releaseFinished may be called on nil.
+func (f *fetcher) releaseFinished() {
+	if f == nil {
+		return
+	}
+	for _, response := range f.finished {
+		response.Release()
+	}
+	f.finished = nil
 }
 
 func (f *fetcher) abort(id int) { f.running[id].cancel() }

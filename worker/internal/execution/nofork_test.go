@@ -11,6 +11,7 @@ import (
 	"github.com/paddock/paddock/worker/internal/execution"
 	"github.com/paddock/paddock/worker/internal/pipe"
 	"github.com/paddock/paddock/worker/internal/pool"
+	"github.com/paddock/paddock/worker/internal/transit"
 )
 
 const maxMessage = 1 << 20
@@ -26,6 +27,13 @@ func (c *echoCaller) Send(m message.Message) {
 		c.answers = append(c.answers, message.Answer{ID: call.ID, Value: call.Value})
 		c.packets <- nil
 	}
+}
+
+func (c *echoCaller) Consumed() {}
+
+func (c *echoCaller) SendLarge(m message.Message, reservation *transit.Reservation) {
+	c.Send(m)
+	reservation.Release()
 }
 
 func (c *echoCaller) Receive([]byte, bool) (answers []message.Answer) {
@@ -54,7 +62,7 @@ func TestATemplateThatMustNotForkIsItsOwnChild(t *testing.T) {
 	if ready.PID != 0 {
 		t.Errorf("the template forked, as process %d", ready.PID)
 	}
-	cfg := &execution.Config{Pool: p, MaxInFlight: 1, Bounds: pipe.Bounds{Response: maxMessage, Console: 1 << 10, Calls: 10}}
+	cfg := &execution.Config{Outbound: transit.NewBudget(1<<30, 0), Pool: p, MaxInFlight: 1, Bounds: pipe.Bounds{Response: maxMessage, Console: 1 << 10, Calls: 10}}
 	run := func(code string, timeout time.Duration, memory int64) execution.Outcome {
 		e := execution.New(cfg, testkit.Must(p.Await(t.Context()))(t))
 		defer e.Close("its run has ended")

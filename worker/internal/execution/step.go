@@ -12,6 +12,7 @@ import (
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker/internal/pipe"
 	"github.com/paddock/paddock/worker/internal/pool"
+	"github.com/paddock/paddock/worker/internal/transit"
 )
 
 const (
@@ -34,6 +35,9 @@ type step struct {
 	calls *calls
 	clock *runClock
 
+	outbound *transit.Budget
+	coming   largeRecord
+
 	// sent counts records to the child, and idleAt is the count at which the child last said that it waits.
 	sent, idleAt int
 	// wakeAt is when that wait ends by itself, or zero.
@@ -51,7 +55,7 @@ func newStep(cfg *Config, child *pool.Child, granted grant, spec Step) *step {
 	bounds.Response = min(bounds.Response, bounds.Message)
 	native, now := granted.outbound == protocol.OutboundNative, time.Now()
 	return &step{
-		child: child, caller: spec.Caller, limits: spec.Limits,
+		child: child, caller: spec.Caller, limits: spec.Limits, outbound: cfg.Outbound,
 		audit:   audit{bounds: bounds, mayFetch: native || granted.outbound == protocol.OutboundCaller, mayRetain: granted.handles},
 		calls:   newCalls(cfg, spec, native),
 		clock:   newRunClock(child, now),
@@ -75,6 +79,7 @@ func (s *step) run(ctx context.Context, job *pipe.Job) (_ Outcome, orderly bool)
 	if !s.done {
 		s.kill()
 	}
+	s.coming.reservation.Release()
 	s.calls.abandon()
 	if fault != nil {
 		s.outcome.Result = message.Result{Fault: fault}
@@ -87,10 +92,11 @@ func (s *step) supervise(ctx context.Context) *protocol.Fault {
 	var wake alarm.Alarm
 	for !s.done {
 		now := time.Now()
-		if !s.doneBy.IsZero() && !now.Before(s.doneBy) {
+		if !s.doneBy.IsZero() && !now.Before(s.doneBy) && !s.coming.waits() {
 			return nil
 		}
 		s.deliverAnswers()
+		s.releaseRead()
 		s.reportIdle()
 		if s.outcome.Fault == nil {
 			s.calls.start(ctx)
@@ -130,6 +136,9 @@ func (s *step) supervise(ctx context.Context) *protocol.Fault {
 			}
 		case outcome := <-fetched:
 			s.calls.onFetched(outcome)
+		case <-s.coming.granted:
+			s.onGranted()
+		case <-s.child.Drained():
 		case <-wake.C:
 		case <-ctx.Done():
 			return CauseOf(ctx)
@@ -150,6 +159,8 @@ func (s *step) deliverAnswers() {
 
 func (s *step) activity() activity {
 	switch {
+	case s.coming.waits():
+		return awaitingCaller // the room is taken by values that are on their way to callers
 	case s.idleAt != s.sent:
 		return working
 	case s.calls.onlyAwaitCaller():
@@ -197,21 +208,32 @@ func (s *step) died(ctx context.Context) *protocol.Fault {
 }
 
 func (s *step) onFrame(frame *pipe.Frame) error {
+	if frame.Coming > 0 {
+		s.onComing(frame.Coming)
+		return nil
+	}
+	// Any large record is the first. Only a call or a result keeps its room.
+	reservation := s.coming.reservation
+	s.coming = largeRecord{}
+	defer func() { reservation.Release() }()
 	for _, m := range frame.Messages {
 		if err := s.audit.admit(m); err != nil {
 			return err
 		}
 		switch m := m.(type) {
 		case message.Call:
-			if err := s.calls.add(m); err != nil {
+			if err := s.calls.add(m, reservation); err != nil {
 				return err
 			}
+			reservation = nil
 		case message.Abort:
 			s.calls.abort(m.ID)
 		case message.Record, message.Log:
 			s.caller.SendSoon(m)
 		case message.Result:
 			s.onResult(m)
+			s.outcome.Reservation.Release()
+			s.outcome.Reservation, reservation = reservation, nil
 		}
 	}
 	if frame.Done && !s.audit.succeeded && !s.audit.failed {

@@ -18,12 +18,18 @@ const locateCPU = 10 * time.Millisecond
 func (s *step) locate(fault *protocol.Fault) {
 	cpuEnd, end := s.child.CPU()+locateCPU, time.Now().Add(wrapUp)
 	s.child.AskPosition()
+	if s.coming.waits() {
+		return // it cannot be heard behind its large record
+	}
 	poll := time.NewTicker(2 * time.Millisecond)
 	defer poll.Stop()
 	for {
 		select {
 		case frame, alive := <-s.child.Frames():
-			if !alive || frame.Done {
+			if alive && frame.Coming > 0 {
+				s.coming.size, s.coming.granted = frame.Coming, make(chan struct{})
+			}
+			if !alive || frame.Done || s.coming.waits() {
 				return
 			}
 			s.forwardLogs(frame)
@@ -45,12 +51,15 @@ func (s *step) locate(fault *protocol.Fault) {
 func (s *step) kill() {
 	s.child.Kill()
 	defer s.child.Discard()
+	if s.coming.waits() && !s.skipComing(s.coming.size) {
+		return
+	}
 	timeout := time.NewTimer(wrapUp)
 	defer timeout.Stop()
 	for {
 		select {
 		case frame, alive := <-s.child.Frames():
-			if !alive {
+			if !alive || frame.Coming > 0 && !s.skipComing(frame.Coming) {
 				return
 			}
 			s.forwardLogs(frame)

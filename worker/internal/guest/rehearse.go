@@ -26,7 +26,7 @@ func rehearse(g *engine.Guest) error {
 		fromNode = pipe.AppendAnswer(fromNode, message.Answer{ID: i + 1, Value: []byte(value)})
 	}
 	// This stands for a helper's reply to "prepare".
-	g.SetRehearsal(fromNode, pipe.Append(nil, nil, read(rehearsalFile), "", false, "disabled", "__rehearsal", `["echo","echo"]`))
+	g.SetRehearsal(bytes.Join(fromNode, nil), pipe.Append(nil, nil, read(rehearsalFile), "", false, "disabled", "__rehearsal", `["echo","echo"]`))
 	for range rehearsals {
 		frame, err := pipe.Read(bufio.NewReader(bytes.NewReader(g.Rehearse())), limit)
 		if err != nil {

@@ -22,6 +22,8 @@ type Frame struct {
 	WantsHelper bool
 	// Position answers [AppendLocate].
 	Position *Position
+	// Coming is the size of a large record that has not been read. A frame with that has nothing else.
+	Coming int
 	// Done ends the job.
 	Done bool
 }
@@ -52,12 +54,17 @@ func Read(r *bufio.Reader, limit int) (*Frame, error) {
 	return frame, nil
 }
 
-func hasWholeRecord(r *bufio.Reader) bool {
-	if r.Buffered() < 4 {
-		return false
+// NextSize waits for the next record, and returns its size without reading it. It leaves any error to [Read].
+func NextSize(r *bufio.Reader) int {
+	header, err := r.Peek(4)
+	if err != nil {
+		return 0
 	}
-	header, _ := r.Peek(4) // it is buffered
-	return int64(binary.LittleEndian.Uint32(header)) <= int64(r.Buffered()-4)
+	return int(binary.LittleEndian.Uint32(header))
+}
+
+func hasWholeRecord(r *bufio.Reader) bool {
+	return r.Buffered() >= 4 && NextSize(r) <= r.Buffered()-4
 }
 
 func (f *Frame) add(r Record) error {

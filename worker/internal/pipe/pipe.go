@@ -51,11 +51,11 @@ func (b Bounds) FaultText() int { return min(maxFaultText, b.Message/4) }
 func LogCost(text string) int { return max(len(text), 16) }
 
 // AppendJob adds the record that starts a job.
-func AppendJob(dst []byte, job *Job) []byte {
+func AppendJob(dst Output, job *Job) Output {
 	b := job.Bounds
 	values := []any{"invoke", b.Message, b.Response, b.Console, b.Calls, b.Handles, b.FaultText(), Credit, Grace.Milliseconds()}
 	if job.Program == nil {
-		return Append(dst, append(values, job.Handle, Text(job.Args), hasLongDigitRun(job.Args))...)
+		return dst.add(append(values, job.Handle, Text(job.Args), hasLongDigitRun(job.Args))...)
 	}
 	// The child passes the program to its helper unread.
 	values[0] = "run"
@@ -63,30 +63,30 @@ func AppendJob(dst []byte, job *Job) []byte {
 	if job.Durable != nil {
 		values = append(values, job.Durable.Seed, milliseconds(job.Durable.Origin))
 	}
-	return Append(dst, values...)
+	return dst.add(values...)
 }
 
 func milliseconds(microseconds int64) float64 { return float64(microseconds) / 1e3 }
 
 // AppendAnswer adds the record that settles a call. The child reads it as one with any clock before it.
-func AppendAnswer(dst []byte, a message.Answer) []byte {
+func AppendAnswer(dst Output, a message.Answer) Output {
 	if c := a.Clock; c != nil {
-		dst = Append(dst, "clock", milliseconds(c.Time), milliseconds(c.Busy), milliseconds(c.Waited))
+		dst = dst.add("clock", milliseconds(c.Time), milliseconds(c.Busy), milliseconds(c.Waited))
 	}
 	switch {
 	case a.Error != nil:
-		return Append(dst, "error", a.ID, a.Error.Message, a.Error.Code, Text(a.Error.Data), a.Error.TooLarge)
+		return dst.add("error", a.ID, a.Error.Message, a.Error.Code, Text(a.Error.Data), a.Error.TooLarge)
 	case a.HTTP != nil:
 		values := []any{"response", a.ID, a.Value, a.HTTP.Status, a.HTTP.StatusText}
 		for _, text := range a.HTTP.Headers {
 			values = append(values, text)
 		}
-		return Append(dst, values...)
+		return dst.add(values...)
 	case a.Binary:
-		return Append(dst, "bytes", a.ID, a.Value)
+		return dst.add("bytes", a.ID, a.Value)
 	}
-	return Append(dst, "json", a.ID, Text(a.Value), hasLongDigitRun(a.Value))
+	return dst.add("json", a.ID, Text(a.Value), hasLongDigitRun(a.Value))
 }
 
 // AppendLocate adds the record that asks where the program is.
-func AppendLocate(dst []byte) []byte { return Append(dst, "locate") }
+func AppendLocate(dst Output) Output { return dst.add("locate") }

@@ -65,32 +65,72 @@ func Append(dst []byte, values ...any) []byte {
 	start := len(dst)
 	dst = append(dst, 0, 0, 0, 0)
 	for _, value := range values {
-		switch v := value.(type) {
-		case nil:
-			dst = append(dst, tagNil)
-		case bool:
-			dst = append(dst, tagFalse)
-			if v {
-				dst[len(dst)-1] = tagTrue
-			}
-		case int:
-			dst = appendNumber(dst, float64(v))
-		case int64:
-			dst = appendNumber(dst, float64(v))
-		case float64:
-			dst = appendNumber(dst, v)
-		case string:
-			dst = appendSized(dst, tagString, v)
-		case Text:
-			dst = appendSized(dst, tagString, v)
-		case []byte:
-			dst = appendSized(dst, tagBytes, v)
-		default:
-			panic(fmt.Sprintf("pipe: a record cannot hold a %T", value))
-		}
+		dst = appendValue(dst, value)
 	}
 	binary.LittleEndian.PutUint32(dst[start:], uint32(len(dst)-start-4))
 	return dst
+}
+
+// Output is records to write, in parts. A long value is a part of its own, which saves a copy.
+type Output [][]byte
+
+// add is [Append].
+func (o Output) add(values ...any) Output {
+	const long = 64 << 10
+	if len(o) == 0 {
+		o = append(o, nil)
+	}
+	first := len(o) - 1
+	start := len(o[first])
+	o[first] = append(o[first], 0, 0, 0, 0)
+	for _, value := range values {
+		content, tag := bytesOf(value)
+		if last := len(o) - 1; len(content) > long {
+			o[last] = binary.LittleEndian.AppendUint32(append(o[last], tag), uint32(len(content)))
+			o = append(o, content, nil)
+		} else {
+			o[last] = appendValue(o[last], value)
+		}
+	}
+	size := -start - 4
+	for _, part := range o[first:] {
+		size += len(part)
+	}
+	binary.LittleEndian.PutUint32(o[first][start:], uint32(size))
+	return o
+}
+
+func bytesOf(value any) (content []byte, tag byte) {
+	if text, ok := value.(Text); ok {
+		return text, tagString
+	}
+	content, _ = value.([]byte)
+	return content, tagBytes
+}
+
+func appendValue(dst []byte, value any) []byte {
+	switch v := value.(type) {
+	case nil:
+		return append(dst, tagNil)
+	case bool:
+		if v {
+			return append(dst, tagTrue)
+		}
+		return append(dst, tagFalse)
+	case int:
+		return appendNumber(dst, float64(v))
+	case int64:
+		return appendNumber(dst, float64(v))
+	case float64:
+		return appendNumber(dst, v)
+	case string:
+		return appendSized(dst, tagString, v)
+	case Text:
+		return appendSized(dst, tagString, v)
+	case []byte:
+		return appendSized(dst, tagBytes, v)
+	}
+	panic(fmt.Sprintf("pipe: a record cannot hold a %T", value))
 }
 
 func appendNumber(dst []byte, n float64) []byte {

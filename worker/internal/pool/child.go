@@ -6,8 +6,10 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/paddock/paddock/internal/alarm"
 	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/worker/internal/pipe"
+	"github.com/paddock/paddock/worker/internal/transit"
 )
 
 // Child is a process that runs one execution. Nothing that it does can block its holder.
@@ -23,6 +25,7 @@ type Child struct {
 	use helperUse
 
 	frames    chan *pipe.Frame
+	proceed   chan struct{}
 	discarded chan struct{}
 	discard   sync.Once
 	// exited closes once the process is reaped, and death and crashed are set.
@@ -34,12 +37,14 @@ type Child struct {
 	// unwritten is what the socket had no space for. A goroutine is writing it whenever backlog is not zero.
 	unwritten [][]byte
 	backlog   atomic.Int64
+	drained   chan struct{}
 }
 
 func newChild(p *process, from *template, h *helpers) *Child {
 	return &Child{
 		process: p, helpers: h, resident: from.resident, dataInUse: from.ready.DataInUse,
 		frames: make(chan *pipe.Frame, 1), discarded: make(chan struct{}), exited: make(chan struct{}),
+		proceed: make(chan struct{}, 1), drained: make(chan struct{}, 1),
 	}
 }
 
@@ -67,6 +72,9 @@ func (c *Child) live(maxRecord int) {
 // readFrames returns nil when the socket closes, and an error if the child writes nonsense.
 func (c *Child) readFrames(maxRecord int) error {
 	for {
+		if size := pipe.NextSize(c.process.reader); size > transit.Small && size <= maxRecord && !c.awaitRoom(size) {
+			return nil
+		}
 		frame, err := pipe.Read(c.process.reader, maxRecord)
 		if isHangUp(err) {
 			return nil
@@ -83,6 +91,24 @@ func (c *Child) readFrames(maxRecord int) error {
 		}
 	}
 }
+
+// awaitRoom announces a large record, and reports whether it is to be read.
+func (c *Child) awaitRoom(size int) bool {
+	select {
+	case c.frames <- &pipe.Frame{Coming: size}:
+	case <-c.discarded:
+		return false
+	}
+	select {
+	case <-c.proceed:
+		return true
+	case <-c.discarded:
+		return false
+	}
+}
+
+// Proceed has the record read that a frame has announced as coming. Until then, no other frame is delivered.
+func (c *Child) Proceed() { alarm.Wake(c.proceed) }
 
 // Frames delivers what the child writes, and is closed after the child's death.
 func (c *Child) Frames() <-chan *pipe.Frame { return c.frames }
@@ -109,11 +135,11 @@ func (c *Child) Start(job *pipe.Job) {
 
 // Answer queues answers for the child.
 func (c *Child) Answer(answers []message.Answer) {
-	var data []byte
+	var out pipe.Output
 	for _, answer := range answers {
-		data = pipe.AppendAnswer(data, answer)
+		out = pipe.AppendAnswer(out, answer)
 	}
-	c.send(data)
+	c.send(out)
 }
 
 // AskPosition asks where the program is, whether it is waiting or running. The child may not answer.
@@ -122,18 +148,20 @@ func (c *Child) AskPosition() {
 	c.process.signal(pipe.LocateSignal)
 }
 
-func (c *Child) send(data []byte) {
+func (c *Child) send(out pipe.Output) {
 	c.writeMu.Lock()
 	defer c.writeMu.Unlock()
-	if c.backlog.Load() == 0 {
-		data = data[c.writeNow(data):]
-		if len(data) == 0 {
-			return
+	for _, data := range out {
+		if c.backlog.Load() == 0 {
+			if data = data[c.writeNow(data):]; len(data) > 0 {
+				go c.writeBacklog()
+			}
 		}
-		go c.writeBacklog()
+		if len(data) > 0 {
+			c.unwritten = append(c.unwritten, data)
+			c.backlog.Add(int64(len(data)))
+		}
 	}
-	c.unwritten = append(c.unwritten, data)
-	c.backlog.Add(int64(len(data)))
 }
 
 // writeNow writes as much as the socket takes without waiting.
@@ -158,7 +186,11 @@ func (c *Child) writeBacklog() {
 		c.writeMu.Lock()
 		c.backlog.Add(-int64(len(data)))
 	}
+	alarm.Wake(c.drained)
 }
+
+// Drained is signalled when the backlog has become zero.
+func (c *Child) Drained() <-chan struct{} { return c.drained }
 
 // Backlog is how many bytes wait for the child to read them.
 func (c *Child) Backlog() int { return int(c.backlog.Load()) }

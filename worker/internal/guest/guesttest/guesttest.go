@@ -15,6 +15,7 @@ import (
 	"github.com/paddock/paddock/worker/internal/execution"
 	"github.com/paddock/paddock/worker/internal/pipe"
 	"github.com/paddock/paddock/worker/internal/pool"
+	"github.com/paddock/paddock/worker/internal/transit"
 )
 
 // lets the test binary be a template and a helper
@@ -51,7 +52,8 @@ func RunWith(t testing.TB, program *protocol.Program, answer func(message.Call) 
 	t.Helper()
 	p := testkit.Must(shared())(t)
 	bounds := pipe.Bounds{Response: protocol.DefaultMaxMessage, Console: 256 << 10, Calls: 10_000, Handles: 10_000}
-	e := execution.New(&execution.Config{Pool: p, Bounds: bounds, MaxInFlight: bounds.Calls}, testkit.Must(p.Await(t.Context()))(t))
+	cfg := &execution.Config{Pool: p, Bounds: bounds, MaxInFlight: bounds.Calls, Outbound: transit.NewBudget(1<<30, 0)}
+	e := execution.New(cfg, testkit.Must(p.Await(t.Context()))(t))
 	defer e.Close("its test has ended")
 	c := &caller{answer: answer, answered: make(chan []byte, 1)}
 	result := e.Run(context.Background(), execution.Step{
@@ -90,6 +92,13 @@ func (c *caller) Send(m message.Message) {
 		c.outcome.Logs = append(c.outcome.Logs, m.Text)
 		c.outcome.Levels = append(c.outcome.Levels, m.Level)
 	}
+}
+
+func (c *caller) Consumed() {}
+
+func (c *caller) SendLarge(m message.Message, reservation *transit.Reservation) {
+	c.Send(m)
+	reservation.Release()
 }
 
 func (c *caller) Receive([]byte, bool) []message.Answer {
