@@ -1,12 +1,14 @@
 // Package broker embeds a NATS server that is set up for Paddock: on loopback
-// unless told otherwise, and with a max_payload that fits the message bound.
+// unless told otherwise, and with a log that holds no messages. It handles no signals.
 //
 // Without a configuration file it asks for no credentials, and whoever can
 // connect can run code. deploy/nats.conf defines caller and worker roles.
 package broker
 
 import (
+	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -24,18 +26,16 @@ const (
 
 // Broker is a running NATS server.
 type Broker struct {
-	server    *server.Server
-	inProcess bool
-	close     sync.Once
+	server *server.Server
+	config Config
+	log    *serverLog
+	close  sync.Once
 }
 
 // Start starts a broker, and returns once it accepts connections. Routes to
 // other servers form in the background.
 func Start(cfg Config) (*Broker, error) {
-	opts, err := cfg.serverOptions()
-	if err == nil && cfg.JetStream != "" {
-		err = prepareJetStream(cfg.JetStream, opts)
-	}
+	opts, err := cfg.prepare()
 	if err != nil {
 		return nil, fmt.Errorf("broker: %w", err)
 	}
@@ -44,8 +44,10 @@ func Start(cfg Config) (*Broker, error) {
 		return nil, fmt.Errorf("broker: %w", err)
 	}
 	log := newServerLog(cfg.Logger)
-	s.SetLogger(log, opts.Debug, false)
-	b := &Broker{server: s, inProcess: opts.DontListen}
+	log.debug.Store(opts.Debug)
+	// Some warnings arrive as debug lines, so the server sends them all and the log chooses.
+	s.SetLogger(log, cfg.Logger != nil, false)
+	b := &Broker{server: s, config: cfg, log: log}
 
 	clustered := opts.Cluster.Port != 0
 	s.Start()
@@ -65,7 +67,7 @@ func Start(cfg Config) (*Broker, error) {
 
 // URL is where clients connect, or empty with [Config.InProcess].
 func (b *Broker) URL() string {
-	if b.inProcess {
+	if b.config.InProcess {
 		return ""
 	}
 	return b.server.ClientURL()
@@ -90,6 +92,42 @@ func (b *Broker) Connect(opts ...nats.Option) (*nats.Conn, error) {
 		return nil, fmt.Errorf("broker: connecting in process: %w", err)
 	}
 	return nc, nil
+}
+
+// Reload reads [Config.ConfigFile] again and applies it to the running broker. The other
+// fields of [Config] still override it. After an error, the old configuration stays in force.
+func (b *Broker) Reload() error {
+	if b.config.ConfigFile == "" {
+		return errors.New("broker: there is no configuration file to reload; start with one (ConfigFile, --config)")
+	}
+	opts, err := b.config.prepare()
+	if err != nil {
+		return fmt.Errorf("broker: %w", err)
+	}
+	debug := opts.Debug
+	err = b.server.ReloadOptions(opts)
+	if errors.Is(err, server.ErrConfigReloadNotSupported) {
+		// The server goes on to quote both values, which may hold passwords.
+		setting, _, _ := strings.Cut(err.Error(), ":")
+		return fmt.Errorf("broker: %s; undo that change, or restart the broker", setting)
+	}
+	if err != nil {
+		return fmt.Errorf("broker: %w", err)
+	}
+	b.log.debug.Store(debug)
+	return nil
+}
+
+// LameDuck stops the broker gradually, and returns once it has stopped. The broker refuses
+// new connections, tells its clients to move, and after lame_duck_grace_period (10 s by
+// default) closes those that remain, within lame_duck_duration. [Broker.Close] cuts it short.
+// With [Config.InProcess] clients have nowhere to move, so it is the same as Close.
+func (b *Broker) LameDuck() {
+	if !b.config.InProcess {
+		b.server.LameDuckShutdown()
+		b.server.WaitForShutdown()
+	}
+	b.Close()
 }
 
 // Close drops every connection, and returns once the ports are free. It may be called twice.

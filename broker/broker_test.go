@@ -67,7 +67,7 @@ func TestZeroConfigCarriesTheLargestMessageOnLoopback(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer nc.Close()
-	largest := bytes.Repeat([]byte{7}, protocol.DefaultMaxMessage+protocol.Overhead)
+	largest := bytes.Repeat([]byte{7}, 4<<20+protocol.Overhead)
 	if reply, err := nc.Request("echo", largest, testkit.Patience); err != nil || !bytes.Equal(reply.Data, largest) {
 		t.Fatalf("the largest message did not come back: %v", err)
 	}
@@ -118,7 +118,8 @@ func TestMaxPayload(t *testing.T) {
 		2<<20 + protocol.Overhead:  {ConfigFile: stock, MaxMessage: 2 << 20},
 		4<<20 + protocol.Overhead:  {ConfigFile: configFile(t, "server_name: n")},
 		16<<20 + protocol.Overhead: {MaxMessage: 16 << 20},
-		64 << 20:                   {MaxMessage: maxMaxMessage},
+		64 << 20:                   {MaxMessage: 256 << 20},
+		8 << 20:                    {ConfigFile: configFile(t, "max_pending: 8MB"), MaxMessage: 32 << 20},
 	} {
 		if got := connect(t, start(t, cfg)).MaxPayload(); got != want {
 			t.Errorf("%+v: max_payload is %d, want %d", cfg, got, want)
@@ -153,7 +154,7 @@ func TestBadConfigIsNamed(t *testing.T) {
 		"cluster: cannot listen":  {Cluster: Cluster{Listen: "x"}},
 		"route 2":                 {Cluster: Cluster{Routes: []string{"127.0.0.1:1", "nats://u:secret@"}}},
 		"MaxMessage is -1":        {MaxMessage: -1},
-		"MaxMessage is 107":       {MaxMessage: 1 << 30},
+		"MaxMessage is 268":       {MaxMessage: 256<<20 + 1},
 		"InProcess":               {InProcess: true, Cluster: Cluster{Name: "c"}},
 		"absent.conf":             {ConfigFile: "absent.conf"},
 		"max_paylod":              {ConfigFile: configFile(t, "max_paylod: 1")},

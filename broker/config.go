@@ -18,8 +18,9 @@ import (
 const (
 	loopback           = "127.0.0.1"
 	defaultClusterName = "paddock"
-	// maxMaxMessage keeps max_payload within the server's default max_pending, as it demands.
-	maxMaxMessage = server.MAX_PENDING_SIZE - protocol.Overhead
+	// defaultMaxMessage is the default message bound of peers that send a message in one piece.
+	defaultMaxMessage = 4 << 20
+	maxMaxMessage     = 256 << 20
 )
 
 // Config configures a broker. The zero value listens on a free loopback port.
@@ -30,7 +31,9 @@ type Config struct {
 	Listen string
 	// InProcess opens no listener at all: only [Broker.Connect] reaches the broker.
 	InProcess bool
-	// MaxMessage is the message bound, in bytes, that max_payload makes room for.
+	// MaxMessage is the message, in bytes and up to 256 MiB, that max_payload makes room
+	// for. It matters only to older callers and nodes, which cannot send a message in
+	// fragments. max_payload stops at the server's max_pending, which is 64 MiB by default.
 	// Default: the configuration file's max_payload, or else 4 MiB.
 	MaxMessage int
 	// ConfigFile is the path of a nats-server configuration. Unlike a stock server,
@@ -42,8 +45,9 @@ type Config struct {
 	JetStream string
 	// Cluster joins the broker to others.
 	Cluster Cluster
-	// Logger receives the server's warnings and errors, and its notices at debug
-	// level. Default: nothing is logged.
+	// Logger receives the server's warnings and errors, and its notices at debug level.
+	// Slow consumers, refused permissions and lapsed logins are warnings.
+	// Default: nothing is logged.
 	Logger *slog.Logger
 }
 
@@ -68,6 +72,15 @@ func (cfg Config) Validate() error {
 	return nil
 }
 
+// prepare is serverOptions for a server that will run: it also makes JetStream's directory.
+func (cfg Config) prepare() (*server.Options, error) {
+	opts, err := cfg.serverOptions()
+	if err == nil && cfg.JetStream != "" {
+		err = prepareJetStream(cfg.JetStream, opts)
+	}
+	return opts, err
+}
+
 func (cfg Config) serverOptions() (*server.Options, error) {
 	opts := &server.Options{}
 	if cfg.ConfigFile != "" {
@@ -76,14 +89,16 @@ func (cfg Config) serverOptions() (*server.Options, error) {
 			return nil, fmt.Errorf("reading the configuration %s: %w", cfg.ConfigFile, err)
 		}
 	}
-	opts.NoSigs = true
+	// Without NoLog, a reload could replace our logger with the server's own, which writes traces.
+	opts.NoSigs, opts.NoLog = true, true
 	opts.Port = cmp.Or(opts.Port, server.RANDOM_PORT)
 
 	switch {
 	case cfg.MaxMessage < 0 || cfg.MaxMessage > maxMaxMessage:
 		return nil, fmt.Errorf("MaxMessage is %d; it must be from 0 to %d bytes", cfg.MaxMessage, maxMaxMessage)
 	case cfg.MaxMessage > 0 || opts.MaxPayload == 0:
-		opts.MaxPayload = int32(cmp.Or(cfg.MaxMessage, protocol.DefaultMaxMessage) + protocol.Overhead)
+		wanted := int64(cmp.Or(cfg.MaxMessage, defaultMaxMessage) + protocol.Overhead)
+		opts.MaxPayload = int32(min(wanted, cmp.Or(opts.MaxPending, server.MAX_PENDING_SIZE)))
 	}
 	if cfg.Listen != "" {
 		var err error
