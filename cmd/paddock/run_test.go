@@ -98,7 +98,6 @@ func TestWrongUsage(t *testing.T) {
 		"--child-path":       {"dev", "--check", "--child-path", "/no/such/binary"},
 		"no.conf":            {"broker", "--check", "--config", "no.conf"},
 		"HOST:PORT":          {"broker", "--check", "--listen", "localhost"},
-		"not built in":       {"OTEL_TRACES_EXPORTER=zipkin", "broker", "--check"},
 	} {
 		start(t, args...).exits(2, says)
 	}

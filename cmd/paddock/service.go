@@ -65,12 +65,10 @@ func leaveACoreFree() {
 	}
 }
 
-// prepare checks what all services share. done means that --check asked for no more.
+// prepare answers --check, once a command has checked its own flags. done means that it asked for no more.
 func (f serviceFlags) prepare() (done bool, err error) {
-	if err := telemetry.Check(); err != nil {
-		return true, usage(err)
-	}
 	if f.Check {
+		telemetry.Check(context.Background(), f.Log.logger())
 		_, err = fmt.Println("the configuration is valid")
 	}
 	return f.Check, err

@@ -3,17 +3,16 @@
 package telemetry
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"os"
-	"strings"
 	"sync"
 	"time"
 
+	"github.com/go-logr/logr/funcr"
+	"github.com/google/uuid"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -37,7 +36,7 @@ type Config struct {
 	Version string
 	// Scraped asks for [Telemetry.Metrics].
 	Scraped bool
-	// Logger receives export failures.
+	// Logger receives export failures, and settings that are ignored.
 	Logger *slog.Logger
 }
 
@@ -50,102 +49,82 @@ type Telemetry struct {
 	stops  []func(context.Context) error
 }
 
-// The OTLP transports. The empty one means that a signal is not exported.
-const (
-	overHTTP = "http/protobuf"
-	overGRPC = "grpc"
-)
-
-// Check reports OTEL_* settings that [Start] would refuse.
-func Check() error {
-	_, traces := transport("TRACES")
-	_, metrics := transport("METRICS")
-	return cmp.Or(traces, metrics)
-}
-
-// transport reads how a signal is exported. Unlike the specification's default,
-// nothing is sent until an endpoint or an exporter is named.
-func transport(signal string) (string, error) {
-	setting := func(name string) string { return strings.ToLower(strings.TrimSpace(os.Getenv(name))) }
-	if setting("OTEL_SDK_DISABLED") == "true" {
-		return "", nil
+// Check warns of the OTEL_* settings that [Start] would warn of, and sends nothing.
+func Check(ctx context.Context, logger *slog.Logger) {
+	defer screenEnvironment(logger)()
+	spans, metrics := exporters(ctx, logger)
+	if spans != nil {
+		_ = spans.Shutdown(ctx)
 	}
-	exporters := setting("OTEL_" + signal + "_EXPORTER")
-	wanted := exporters == "" && cmp.Or(setting("OTEL_EXPORTER_OTLP_"+signal+"_ENDPOINT"), setting("OTEL_EXPORTER_OTLP_ENDPOINT")) != ""
-	for exporter := range strings.SplitSeq(exporters, ",") {
-		switch exporter = strings.TrimSpace(exporter); {
-		case exporter == "otlp":
-			wanted = true
-		case exporter == "" || exporter == "none" || (exporter == "prometheus" && signal == "METRICS"):
-		default:
-			return "", fmt.Errorf("OTEL_%s_EXPORTER names %q, which is not built in; use otlp or none", signal, exporter)
-		}
+	if metrics != nil {
+		_ = metrics.Shutdown(ctx)
 	}
-	if !wanted {
-		return "", nil
-	}
-	protocol := cmp.Or(setting("OTEL_EXPORTER_OTLP_"+signal+"_PROTOCOL"), setting("OTEL_EXPORTER_OTLP_PROTOCOL"), overHTTP)
-	if protocol != overHTTP && protocol != overGRPC {
-		return "", fmt.Errorf("OTEL_EXPORTER_OTLP_PROTOCOL %q is not built in; use %s or %s", protocol, overHTTP, overGRPC)
-	}
-	return protocol, nil
 }
 
 // Start installs the global providers that the environment and config ask for.
+// A setting that cannot be used is a warning, never an error.
 func Start(ctx context.Context, config Config) (*Telemetry, error) {
-	traces, tracesErr := transport("TRACES")
-	metrics, metricsErr := transport("METRICS")
-	if err := cmp.Or(tracesErr, metricsErr); err != nil {
-		return nil, err
-	}
+	defer screenEnvironment(config.Logger)()
 	t := &Telemetry{logger: config.Logger}
-	if traces == "" && metrics == "" && !config.Scraped {
+	spans, metrics := exporters(ctx, t.logger)
+	if spans == nil && metrics == nil && !config.Scraped {
 		return t, nil
 	}
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { t.logger.Warn("telemetry export failed", "error", err) }))
 	origin, err := resource.New(ctx,
-		resource.WithAttributes(attribute.String("service.name", config.Service), attribute.String("service.version", config.Version)),
-		resource.WithTelemetrySDK(), resource.WithHost(), resource.WithFromEnv())
-	if err != nil && !errors.Is(err, resource.ErrPartialResource) {
-		return nil, fmt.Errorf("reading OTEL_RESOURCE_ATTRIBUTES: %w", err)
+		resource.WithAttributes(
+			attribute.String("service.name", config.Service),
+			attribute.String("service.version", config.Version),
+			attribute.String("service.instance.id", uuid.NewString())),
+		resource.WithTelemetrySDK(), resource.WithHost(), resource.WithFromEnv()) // The last one wins.
+	if err != nil {
+		t.logger.Warn("the telemetry resource is incomplete", "error", err)
 	}
-	if err := errors.Join(t.startTraces(ctx, traces, origin), t.startMetrics(ctx, metrics, config.Scraped, origin)); err != nil {
+	if spans != nil {
+		provider := trace.NewTracerProvider(trace.WithBatcher(spans), trace.WithResource(origin))
+		otel.SetTracerProvider(provider)
+		otel.SetTextMapPropagator(propagation.TraceContext{})
+		t.stops = append(t.stops, provider.Shutdown)
+	}
+	if err := t.startMetrics(metrics, config.Scraped, origin); err != nil {
 		t.Close()
 		return nil, fmt.Errorf("starting telemetry: %w", err)
 	}
 	return t, nil
 }
 
-func (t *Telemetry) startTraces(ctx context.Context, transport string, origin *resource.Resource) (err error) {
-	var exporter trace.SpanExporter
-	switch transport {
+// exporters returns nil for a signal that is not exported. They connect only when they first send.
+func exporters(ctx context.Context, logger *slog.Logger) (spans trace.SpanExporter, metrics metric.Exporter) {
+	// The exporters report a bad endpoint, header or certificate here. Verbosity 1 is the SDK's warning level.
+	otel.SetLogger(funcr.New(func(_, report string) { logger.Warn("OpenTelemetry reports a problem", "error", report) }, funcr.Options{Verbosity: 1}))
+	var err error
+	switch transport("TRACES") {
 	case overHTTP:
-		exporter, err = otlptracehttp.New(ctx)
+		spans, err = otlptracehttp.New(ctx)
 	case overGRPC:
-		exporter, err = otlptracegrpc.New(ctx)
-	default:
-		return nil
+		spans, err = otlptracegrpc.New(ctx)
 	}
 	if err != nil {
-		return err
+		spans = nil
+		logger.Warn("traces are not exported; check the OTEL_EXPORTER_OTLP_* variables", "error", err)
 	}
-	provider := trace.NewTracerProvider(trace.WithBatcher(exporter), trace.WithResource(origin))
-	otel.SetTracerProvider(provider)
-	otel.SetTextMapPropagator(propagation.TraceContext{})
-	t.stops = append(t.stops, provider.Shutdown)
-	return nil
+	err = nil
+	switch transport("METRICS") {
+	case overHTTP:
+		metrics, err = otlpmetrichttp.New(ctx)
+	case overGRPC:
+		metrics, err = otlpmetricgrpc.New(ctx)
+	}
+	if err != nil {
+		metrics = nil
+		logger.Warn("metrics are not exported; check the OTEL_EXPORTER_OTLP_* variables", "error", err)
+	}
+	return spans, metrics
 }
 
-func (t *Telemetry) startMetrics(ctx context.Context, transport string, scraped bool, origin *resource.Resource) (err error) {
-	var exporter metric.Exporter
-	switch transport {
-	case overHTTP:
-		exporter, err = otlpmetrichttp.New(ctx)
-	case overGRPC:
-		exporter, err = otlpmetricgrpc.New(ctx)
-	}
-	if err != nil || (exporter == nil && !scraped) {
-		return err
+func (t *Telemetry) startMetrics(exporter metric.Exporter, scraped bool, origin *resource.Resource) error {
+	if exporter == nil && !scraped {
+		return nil
 	}
 	options := []metric.Option{metric.WithResource(origin)}
 	if scraped {
