@@ -3,12 +3,17 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/alecthomas/kong"
 	"github.com/nats-io/nats.go"
 
 	"github.com/paddock/paddock/broker"
+	"github.com/paddock/paddock/cmd/paddock/internal/natsconn"
 	"github.com/paddock/paddock/cmd/paddock/internal/units"
 )
 
@@ -17,7 +22,7 @@ const defaultListen = "127.0.0.1:4222"
 type brokerCommand struct {
 	Listen        address      `placeholder:"HOST:PORT" help:"Where clients connect. Default: 127.0.0.1:4222, or what --config says."`
 	Config        string       `placeholder:"FILE" help:"A nats-server configuration, for credentials, roles and TLS."`
-	MaxMessage    units.Size   `placeholder:"SIZE" help:"The message that max_payload makes room for. Default: 4MiB."`
+	MaxMessage    units.Size   `placeholder:"SIZE" help:"The message that max_payload makes room for, which matters only to older callers and nodes. Default: 4MiB."`
 	JetStream     string       `name:"jetstream" placeholder:"DIR" help:"Turn JetStream on, for durable runs with --store nats, and keep its data here."`
 	ClusterName   string       `placeholder:"NAME" help:"The same on every member of a cluster. Default: paddock."`
 	ClusterListen address      `placeholder:"HOST:PORT" help:"Where other members connect."`
@@ -26,7 +31,8 @@ type brokerCommand struct {
 }
 
 func (*brokerCommand) Help() string {
-	return `Without --config it asks for no credentials, and whoever can connect can run code.
+	return `Without --config it asks for no credentials, and whoever can connect can run code. ` +
+		`SIGHUP reloads --config. SIGUSR2 starts lame duck mode, in which clients move to other members before the broker exits.
 
 Examples:
 
@@ -57,18 +63,60 @@ func (c *brokerCommand) Run(parsed *kong.Context) error {
 	}
 	var undo cleanup
 	defer undo.run()
+	return logFailure(logger, c.serve(&undo, config))
+}
+
+// serve runs a broker until it is stopped, and answers the signals that nats-server does.
+func (c *brokerCommand) serve(undo *cleanup, config broker.Config) error {
+	logger := config.Logger
 	stopping, _ := signals()
-	if _, err := startBroker(&undo, config, logger); err != nil {
-		return logFailure(logger, err)
+	received := make(chan os.Signal, 8)
+	signal.Notify(received, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2)
+	b, err := startBroker(undo, config, logger)
+	if err != nil {
+		return err
 	}
+	serving, stopServing := context.WithCancelCause(stopping)
+	defer stopServing(nil)
 	c.Service.Admin = cmp.Or(c.Service.Admin, adminOff)
-	if err := c.Service.observe(stopping, &undo, "paddock-broker", stopping.Err, logger); err != nil {
-		return logFailure(logger, err)
+	if err := c.Service.observe(stopping, undo, "paddock-broker", func() error { return context.Cause(serving) }, logger); err != nil {
+		return err
 	}
 	leaveACoreFree()
-	<-stopping.Done()
-	logger.Info("shutting down")
-	return nil
+
+	stopped := make(chan struct{})
+	for {
+		select {
+		case <-stopping.Done():
+			logger.Info("shutting down")
+			return nil
+		case <-stopped:
+			logger.Info("lame duck mode has ended")
+			return nil
+		case sig := <-received:
+			switch {
+			case sig == syscall.SIGHUP:
+				reload(b, logger)
+			case sig == syscall.SIGUSR1:
+				logger.Info("there is no log file to reopen; the log goes to standard error")
+			case serving.Err() == nil:
+				stopServing(errors.New("the broker is in lame duck mode"))
+				logger.Info("entering lame duck mode; SIGTERM stops the broker at once")
+				go func() {
+					b.LameDuck()
+					close(stopped)
+				}()
+			}
+		}
+	}
+}
+
+func reload(b *broker.Broker, logger *slog.Logger) {
+	if err := b.Reload(); err != nil {
+		logger.Error("cannot reload; the old configuration stays", "error", err)
+		return
+	}
+	logger.Info("reloaded the configuration")
 }
 
 func startBroker(undo *cleanup, config broker.Config, logger *slog.Logger) (*broker.Broker, error) {
@@ -92,7 +140,8 @@ type devCommand struct {
 }
 
 func (*devCommand) Help() string {
-	return `The broker asks for no credentials, and whoever can connect can run code.
+	return `The broker asks for no credentials, and whoever can connect can run code. ` +
+		`--max-message also sets its max_payload, up to 64MiB, which matters only to older callers and nodes.
 
 Example:
 
@@ -115,6 +164,6 @@ func (c *devCommand) Run(parsed *kong.Context) error {
 		if err != nil {
 			return nil, err
 		}
-		return b.Connect(nats.Name("paddock worker"))
+		return b.Connect(append(natsconn.LogEvents(logger), nats.Name("paddock worker"))...)
 	})
 }

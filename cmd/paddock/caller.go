@@ -45,13 +45,13 @@ func startTelemetry(ctx context.Context, undo *cleanup, config telemetry.Config)
 	config.Version = worker.Version()
 	t, err := telemetry.Start(ctx, config)
 	if err != nil {
-		return nil, usage(err)
+		return nil, err
 	}
 	undo.add(t.Close)
 	return t, nil
 }
 
-// dial returns a client of the fleet at --server.
+// dial returns a client of the fleet that the flags name.
 func (f callerFlags) dial(ctx context.Context, undo *cleanup, logger *slog.Logger) (*client.Client, error) {
 	dialer, err := f.NATS.Dialer()
 	if err != nil {
@@ -83,8 +83,11 @@ type executorFlags struct {
 
 // open returns a client. tune adjusts the embedded node, if there is one.
 func (f executorFlags) open(ctx context.Context, undo *cleanup, logger *slog.Logger, tune func(*worker.Config)) (*client.Client, error) {
-	if f.Caller.NATS.Server != "" {
+	if f.Caller.NATS.Remote() {
 		return f.Caller.dial(ctx, undo, logger)
+	}
+	if natsconn.EnvironmentURL() != "" {
+		logger.Warn("NATS_URL is set, but programs run on an embedded node; to use that fleet, add --server $NATS_URL")
 	}
 	// The job's limits are the node's defaults, so the child that waits for it has the right heap.
 	config, err := f.Node.config(f.Caller.Fleet, f.Limits, logger)
@@ -108,14 +111,14 @@ func (f executorFlags) open(ctx context.Context, undo *cleanup, logger *slog.Log
 // checkPlacement refuses a typed flag that would be ignored. Variables are
 // exempt, since one environment may serve several commands.
 func (f executorFlags) checkPlacement(parsed *kong.Context) error {
-	remote := f.Caller.NATS.Server != ""
+	remote := f.Caller.NATS.Remote()
 	for _, element := range parsed.Path {
 		flag := element.Flag
 		switch {
 		case flag == nil || flag.Group == nil:
 		case remote && flag.Group.Key == "node":
-			return usagef("--%s configures the embedded node, and --server means that there is none; give it to `paddock worker`", flag.Name)
-		case !remote && flag.Group.Key == "nats" && !slices.Contains([]string{"server", "prefix", "max-message", "inbox"}, flag.Name):
+			return usagef("--%s configures the embedded node, and --server or --context means that there is none; give it to `paddock worker`", flag.Name)
+		case !remote && flag.Group.Key == "nats" && !slices.Contains([]string{"server", "context", "prefix", "max-message", "inbox"}, flag.Name):
 			return usagef("--%s is for reaching a fleet; add --server URL, or leave it out to run here", flag.Name)
 		}
 	}

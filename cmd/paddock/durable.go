@@ -15,6 +15,7 @@ import (
 
 	"github.com/paddock/paddock/client/durable"
 	"github.com/paddock/paddock/client/mcp"
+	"github.com/paddock/paddock/cmd/paddock/internal/natsconn"
 	"github.com/paddock/paddock/cmd/paddock/internal/terminal"
 	"github.com/paddock/paddock/cmd/paddock/internal/units"
 	"github.com/paddock/paddock/protocol"
@@ -86,7 +87,7 @@ func (durableFlags) checkUnused(parsed *kong.Context) error {
 
 // open opens the store, and returns the configuration of a runner on it.
 func (f durableFlags) open(ctx context.Context, undo *cleanup, caller callerFlags, logger *slog.Logger) (durable.Config, error) {
-	if f.Store.Store == natsStore && caller.NATS.Server == "" {
+	if f.Store.Store == natsStore && !caller.NATS.Remote() && natsconn.EnvironmentURL() == "" {
 		return durable.Config{}, usagef("--store nats needs --server: an embedded broker ends with this command; " +
 			"start `paddock dev --jetstream DIR`, and add --server nats://127.0.0.1:4222")
 	}
@@ -132,7 +133,7 @@ func runsLine(parsed *kong.Context, words string) string {
 			continue
 		}
 		switch flag.Name {
-		case "store", "server", "prefix", "creds", "user", "tls-ca":
+		case "store", "server", "context", "prefix", "creds", "user", "tls-ca":
 			line += " --" + flag.Name + " " + shellQuote(redact(flag.Target.String()))
 		}
 	}

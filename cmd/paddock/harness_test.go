@@ -54,7 +54,7 @@ type process struct {
 func command(t *testing.T, args ...string) *process {
 	t.Helper()
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return strings.HasPrefix(entry, "PADDOCK_") || strings.HasPrefix(entry, "OTEL_")
+		return strings.HasPrefix(entry, "PADDOCK_") || strings.HasPrefix(entry, "OTEL_") || strings.HasPrefix(entry, "NATS_")
 	})
 	for len(args) > 0 && regexp.MustCompile(`^[A-Z_]+=`).MatchString(args[0]) {
 		env, args = append(env, args[0]), args[1:]

@@ -67,7 +67,7 @@ type mcpCommand struct {
 
 func (*mcpCommand) Help() string {
 	return `The host gets three tools: execute runs a program that can call every server in the --mcp file, ` +
-		`and search and describe find their tools. Programs run on a node in this process, unless --server names a fleet.
+		`and search and describe find their tools. Programs run on a node in this process, unless --server or --context names a fleet.
 
 Examples:
 

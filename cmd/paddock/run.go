@@ -53,7 +53,7 @@ func (f jobFlags) start(ctx context.Context, undo *cleanup, servers mcp.Config) 
 
 func (*runCommand) Help() string {
 	return `The program is the body of an async function, in JavaScript or TypeScript. Its value goes to standard output, ` +
-		`and its logs and calls to standard error. It runs on a node in this process, unless --server names a fleet.
+		`and its logs and calls to standard error. It runs on a node in this process, unless --server or --context names a fleet.
 
 Examples:
 
@@ -90,7 +90,7 @@ func (c *runCommand) check(parsed *kong.Context) error {
 	switch {
 	case c.Durable != nil:
 		return placement
-	case c.Retain && c.Flags.Executor.Caller.NATS.Server == "":
+	case c.Retain && !c.Flags.Executor.Caller.NATS.Remote():
 		return usagef("--retain needs --server: an embedded node ends with this command, and its handles with it; " +
 			"start `paddock dev`, and add --server nats://127.0.0.1:4222")
 	}

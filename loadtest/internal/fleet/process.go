@@ -120,11 +120,11 @@ func Spawn(cmd *exec.Cmd) (exited <-chan error, err error) {
 	return done, <-started
 }
 
-// Environ is this process's environment without its PADDOCK_* and OTEL_*
+// Environ is this process's environment without its PADDOCK_*, NATS_* and OTEL_*
 // variables, which would point a command at some other fleet or collector.
 func Environ() []string {
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return strings.HasPrefix(entry, "PADDOCK_") || strings.HasPrefix(entry, "OTEL_")
+		return strings.HasPrefix(entry, "PADDOCK_") || strings.HasPrefix(entry, "OTEL_") || strings.HasPrefix(entry, "NATS_")
 	})
 }
 

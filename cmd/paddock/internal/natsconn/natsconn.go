@@ -3,6 +3,7 @@
 package natsconn
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -17,13 +18,13 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nkeys"
 
-	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 )
 
 // Flags say how to reach and log in to a broker.
 type Flags struct {
-	Server   string `short:"s" placeholder:"URL" help:"The broker, or several separated by commas. Default: nats://127.0.0.1:4222; for run and mcp, an embedded one."`
+	Server   string `short:"s" placeholder:"URL" help:"The broker, or several separated by commas. Default: $NATS_URL, or nats://127.0.0.1:4222; for run and mcp, an embedded one."`
+	Context  string `placeholder:"NAME" help:"A context of the NATS CLI, for the broker, the login and TLS. Other flags override it."`
 	Creds    string `placeholder:"FILE" help:"NATS credentials file, holding a user JWT and its seed."`
 	Nkey     string `placeholder:"FILE" help:"File holding an nkey seed."`
 	User     string `placeholder:"NAME" help:"NATS user."`
@@ -35,6 +36,12 @@ type Flags struct {
 	TLSFirst bool   `name:"tls-first" help:"Start TLS before the broker's greeting."`
 }
 
+// Remote reports whether the flags name a broker. NATS_URL does not count: it is often set for other programs.
+func (f Flags) Remote() bool { return f.Server != "" || f.Context != "" }
+
+// EnvironmentURL is the broker that NATS_URL names, if any. It may hold credentials.
+func EnvironmentURL() string { return strings.TrimSpace(os.Getenv("NATS_URL")) }
+
 // Dialer is [Flags] that have been checked.
 type Dialer struct {
 	servers string
@@ -43,27 +50,16 @@ type Dialer struct {
 	options []nats.Option
 }
 
-// Dialer checks the flags and the files that they name, without connecting.
-// With no Server, it dials NATS's usual port on loopback.
+// Dialer checks the flags and the files that they name, without connecting. The broker
+// is the first of Server, the context's, NATS_URL, and NATS's usual port on loopback.
 func (f Flags) Dialer() (*Dialer, error) {
-	d := &Dialer{servers: strings.TrimSpace(f.Server)}
-	if d.servers == "" {
-		d.servers = nats.DefaultURL
+	saved, err := loadContext(f.Context)
+	if err != nil {
+		return nil, err
 	}
-	var hosts []string
-	for server := range strings.SplitSeq(strings.TrimRight(d.servers, ", "), ",") {
-		if server = strings.TrimSpace(server); !strings.Contains(server, "://") {
-			server = "nats://" + server
-		}
-		u, err := url.Parse(server)
-		if err != nil || u.Hostname() == "" || !slices.Contains([]string{"nats", "tls", "ws", "wss"}, u.Scheme) ||
-			strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
-			return nil, errors.New("--server is not a URL such as nats://HOST:4222 or tls://HOST:4222; " +
-				"give a password that holds punctuation with --password")
-		}
-		hosts = append(hosts, u.Scheme+"://"+u.Host)
+	if f.Password != "" {
+		f.User = cmp.Or(f.User, saved.User)
 	}
-	d.hosts = strings.Join(hosts, ",")
 	login, err := f.login()
 	if err != nil {
 		return nil, err
@@ -72,8 +68,43 @@ func (f Flags) Dialer() (*Dialer, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.options = append(login, secure...)
+	d := &Dialer{servers: strings.TrimSpace(f.Server), options: []nats.Option{contextTransport(saved)}}
+	source := "--server"
+	switch {
+	case d.servers != "":
+	case len(saved.Servers) > 0:
+		d.servers, source = strings.Join(saved.Servers, ","), "the context's url"
+	default:
+		d.servers, source = cmp.Or(EnvironmentURL(), nats.DefaultURL), "NATS_URL"
+	}
+	if d.hosts, err = withoutCredentials(d.servers); err != nil {
+		return nil, fmt.Errorf("%s is %w", source, err)
+	}
+	if len(login) == 0 {
+		login = []nats.Option{contextLogin(saved)}
+	} else if source != "--server" {
+		d.servers = d.hosts // A login in the URL would win over the flags.
+	}
+	d.options = slices.Concat(d.options, login, secure)
 	return d, nil
+}
+
+// withoutCredentials checks a list of servers, and returns only their schemes and hosts.
+func withoutCredentials(servers string) (string, error) {
+	var hosts []string
+	for server := range strings.SplitSeq(strings.TrimRight(servers, ", "), ",") {
+		if server = strings.TrimSpace(server); !strings.Contains(server, "://") {
+			server = "nats://" + server
+		}
+		u, err := url.Parse(server)
+		if err != nil || u.Hostname() == "" || !slices.Contains([]string{"nats", "tls", "ws", "wss"}, u.Scheme) ||
+			strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
+			return "", errors.New("not a URL such as nats://HOST:4222 or tls://HOST:4222; " +
+				"give a password that holds punctuation with --password")
+		}
+		hosts = append(hosts, u.Scheme+"://"+u.Host)
+	}
+	return strings.Join(hosts, ","), nil
 }
 
 func (f Flags) login() ([]nats.Option, error) {
@@ -148,16 +179,9 @@ func (d *Dialer) Dial(ctx context.Context, name string, logger *slog.Logger) (*n
 		// A dead link must be noticed well within the 10 s after which peers give up.
 		nats.PingInterval(time.Second),
 		nats.MaxPingsOutstanding(3),
-		nats.DisconnectErrHandler(func(nc *nats.Conn, err error) {
-			if !nc.IsClosed() {
-				logger.Warn("lost the broker; reconnecting", "error", err)
-			}
-		}),
-		nats.ReconnectHandler(func(nc *nats.Conn) { logger.Info("reconnected to the broker", "addr", nc.ConnectedAddr()) }),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
-			logger.Warn("the broker connection reports an error", "error", format.Clip(err.Error(), 300))
-		}),
+		nats.LameDuckModeHandler(func(nc *nats.Conn) { go leaveLameDuck(nc, d.options, logger) }),
 	)
+	options = append(options, LogEvents(logger)...)
 	type outcome struct {
 		nc  *nats.Conn
 		err error
