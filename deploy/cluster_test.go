@@ -45,6 +45,12 @@ func TestConfigMapFormsACluster(t *testing.T) {
 		t.Fatalf("routes %v do not match the login %s", opts.Routes, login)
 	}
 
+	stopAfter := seconds(pod(standalone, "StatefulSet", "paddock-nats").at("terminationGracePeriodSeconds").String())
+	hook := strings.Join(container.at("lifecycle preStop exec command").words(), " ")
+	if !strings.HasSuffix(hook, "--signal ldm=1") || opts.LameDuckDuration == 0 || stopAfter < opts.LameDuckDuration+10*time.Second {
+		t.Errorf("the hook %q must start a lame duck mode (%v) that ends well before the pod is killed (%v)", hook, opts.LameDuckDuration, stopAfter)
+	}
+
 	// The pods' names and volumes mean nothing here, so each server gets loopback ports and a directory.
 	var reserved ports.Set
 	t.Cleanup(reserved.Release)

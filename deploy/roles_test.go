@@ -20,7 +20,10 @@ const (
 	workerPassword = "workerTestPassword"
 )
 
-var passwords = map[string]string{"caller": callerPassword, "worker": workerPassword, "route": "routeTestPassword"}
+var passwords = map[string]string{
+	"caller": callerPassword, "worker": workerPassword, "route": "routeTestPassword",
+	"billing": "billingTestPassword", "support": "supportTestPassword",
+}
 
 func setPasswords(t *testing.T) {
 	t.Setenv("PADDOCK_CALLER_PASSWORD", callerPassword)
@@ -57,8 +60,8 @@ func TestBrokerRequiresCredentials(t *testing.T) {
 			t.Errorf("logging in as %q: %v", login, err)
 		}
 	}
-	if got := logIn(t, b, "caller").MaxPayload(); got != protocol.DefaultMaxMessage+protocol.Overhead {
-		t.Errorf("max_payload is %d, which does not fit the default message bound", got)
+	if got := logIn(t, b, "caller").MaxPayload(); got != 4<<20+protocol.Overhead {
+		t.Errorf("max_payload is %d, which does not fit the default message bound of older peers", got)
 	}
 }
 

@@ -20,6 +20,7 @@ data:
     include nats.conf
     server_name: $POD_NAME
     jetstream { store_dir: "/var/lib/nats", sync_interval: always }
+    lame_duck_duration: "30s"
     cluster {
       name: paddock
       port: 6222
@@ -105,6 +106,7 @@ spec:
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
+      terminationGracePeriodSeconds: 60
       securityContext: {fsGroup: 1000}
       topologySpreadConstraints:
         - maxSkew: 1
@@ -138,6 +140,10 @@ spec:
           resources:
             requests: {cpu: 250m, memory: 256Mi}
             limits: {memory: 1024Mi}
+          # In lame duck mode the server hands over its JetStream leadership, tells clients to move, and ignores the SIGTERM that follows.
+          lifecycle:
+            preStop:
+              exec: {command: [/nats-server, --signal, ldm=1]}
           # Neither probe needs a quorum: a server without one still carries jobs.
           readinessProbe:
             httpGet: {path: "/healthz?js-server-only=true", port: monitor}
