@@ -18,9 +18,7 @@ import (
 const (
 	loopback           = "127.0.0.1"
 	defaultClusterName = "paddock"
-	// defaultMaxMessage is the default message bound of peers that send a message in one piece.
-	defaultMaxMessage = 4 << 20
-	maxMaxMessage     = 256 << 20
+	maxMaxMessage      = 256 << 20
 )
 
 // Config configures a broker. The zero value listens on a free loopback port.
@@ -97,7 +95,7 @@ func (cfg Config) serverOptions() (*server.Options, error) {
 	case cfg.MaxMessage < 0 || cfg.MaxMessage > maxMaxMessage:
 		return nil, fmt.Errorf("MaxMessage is %d; it must be from 0 to %d bytes", cfg.MaxMessage, maxMaxMessage)
 	case cfg.MaxMessage > 0 || opts.MaxPayload == 0:
-		wanted := int64(cmp.Or(cfg.MaxMessage, defaultMaxMessage) + protocol.Overhead)
+		wanted := int64(cmp.Or(cfg.MaxMessage, protocol.DefaultMaxMessage) + protocol.Overhead)
 		opts.MaxPayload = int32(min(wanted, cmp.Or(opts.MaxPending, server.MAX_PENDING_SIZE)))
 	}
 	if cfg.Listen != "" {

@@ -76,6 +76,7 @@ func TestHostileChildCannotHarmItsNode(t *testing.T) {
 		"garbage":          {output: framed(3, []byte("abc")...), text: "malformed"},
 		"huge frame":       {output: framed(1<<32 - 1), text: "malformed"},
 		"length bomb":      {output: framed(5, 4, 0xff, 0xff, 0xff, 0xff), text: "malformed"},
+		"half a large one": {output: framed(4<<20, 0x80), code: protocol.Timeout},
 		"half a frame":     {output: framed(256, 0x80), code: protocol.Timeout},
 		"stall":            {code: protocol.Timeout},
 		"closed pipe":      {then: "exec sleep 60 <&-", text: "child process ended"},
@@ -114,7 +115,7 @@ func TestHostileChildCannotHarmItsNode(t *testing.T) {
 			if c.then == "" {
 				c.then = stall
 			}
-			r := newRig(t, worker.Config{ChildPath: fakeChild(t, c.output, c.then), Spares: worker.None, MaxCalls: 100, Limits: limits})
+			r := newRig(t, worker.Config{ChildPath: fakeChild(t, c.output, c.then), Spares: worker.None, MaxCalls: 100, MaxMessage: 4 << 20, Limits: limits})
 			providers := newGate().providers()
 			big := make([]byte, 1<<20)
 			providers[0].Tools = append(providers[0].Tools, client.Tool{Name: "big", Handler: func(context.Context, json.RawMessage) (any, error) { return big, nil }})

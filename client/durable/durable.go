@@ -31,7 +31,7 @@ type Config struct {
 	Lease time.Duration
 	// Retries is how often one call of Run or Resume goes on after a lost node or child. Default: 5.
 	Retries int
-	// MaxJournal bounds a journal, in bytes. Calls in flight when it is reached are still recorded. Default: 64 MiB.
+	// MaxJournal bounds a journal, in bytes. Calls in flight when it is reached are still recorded. Default: 256 MiB.
 	MaxJournal int64
 	// Retention is how long a finished run is kept. After that, its id starts a new run.
 	// It is stored with each run when that starts. Default: 7 days.
@@ -57,7 +57,7 @@ func New(c *client.Client, cfg Config) (*Runner, error) {
 	}
 	cfg.Lease = cmp.Or(cfg.Lease, 5*time.Second)
 	cfg.Retries = max(cmp.Or(cfg.Retries, 5), 0)
-	cfg.MaxJournal = cmp.Or(cfg.MaxJournal, 64<<20)
+	cfg.MaxJournal = cmp.Or(cfg.MaxJournal, 256<<20)
 	cfg.Retention = max(cmp.Or(cfg.Retention, 7*24*time.Hour), 0)
 	return &Runner{client: c, cfg: cfg}, nil
 }

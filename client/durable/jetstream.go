@@ -1,6 +1,7 @@
 package durable
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -26,11 +27,10 @@ type JetStreamConfig struct {
 }
 
 const (
-	// A request is tried again after requestTimeout, until storePatience is over. That outlasts the election of a leader.
+	// A request is tried again after requestTimeout, and then after longer and longer, for the sake of
+	// a slow link, until storePatience is over. That outlasts the election of a leader.
 	requestTimeout = 2 * time.Second
 	storePatience  = 30 * time.Second
-	// maxPart bounds one message of a journal.
-	maxPart = 256 << 10
 )
 
 // jetStreamStore has a subject for each journal. A version is the sequence number of its last message.
@@ -40,6 +40,7 @@ type jetStreamStore struct {
 	stream jetstream.Stream
 	// name is the stream's, and stem starts each subject.
 	name, stem string
+	pace       *pace
 }
 
 // OpenJetStream returns a store that keeps journals in a JetStream stream, which it creates if need be.
@@ -50,7 +51,7 @@ func OpenJetStream(ctx context.Context, nc *nats.Conn, cfg JetStreamConfig) (Sto
 		return nil, err
 	}
 	name := strings.ToUpper(strings.ReplaceAll(cmp.Or(cfg.Prefix, protocol.DefaultPrefix), ".", "_")) + "_RUNS"
-	s := &jetStreamStore{nc: nc, name: name, stem: subjects.Journals()}
+	s := &jetStreamStore{nc: nc, name: name, stem: subjects.Journals(), pace: newPace()}
 	if s.js, err = jetstream.New(nc); err != nil {
 		return nil, err
 	}
@@ -109,9 +110,12 @@ func (s *jetStreamStore) checkStream(c jetstream.StreamConfig) error {
 // retry repeats a request while the cluster cannot answer it.
 func (s *jetStreamStore) retry(ctx context.Context, request func(context.Context) error) error {
 	before := s.nc.LastError()
-	for deadline := time.Now().Add(storePatience); ; {
-		once, cancel := context.WithTimeout(ctx, requestTimeout)
+	for deadline, timeout := time.Now().Add(storePatience), requestTimeout; ; {
+		once, cancel := context.WithTimeout(ctx, timeout)
 		err := request(once)
+		if once.Err() != nil {
+			timeout += timeout / 2
+		}
 		cancel()
 		if err == nil || !isTransient(err) {
 			return err
@@ -148,16 +152,18 @@ func (s *jetStreamStore) place(id, version string) (subject string, sequence uin
 	return s.stem + id, sequence, err
 }
 
-func (s *jetStreamStore) Read(ctx context.Context, id, after string) (data []byte, _ string, _ error) {
+func (s *jetStreamStore) Read(ctx context.Context, id, after string) ([]byte, string, error) {
 	subject, last, err := s.place(id, after)
-	for err == nil {
-		err = s.retry(ctx, func(ctx context.Context) error {
-			m, err := s.stream.GetMsg(ctx, last+1, jetstream.WithGetMsgSubject(subject))
+	var parts [][]byte
+	// A part is most likely as large as the one before it.
+	for expected := 0; err == nil; {
+		err = s.pace.send(ctx, expected, func() error {
+			m, err := s.next(ctx, subject, last)
 			if err != nil {
 				return err
 			}
-			if data, last = append(data, m.Data...), m.Sequence; len(m.Data) == 0 {
-				data = nil // all before a tombstone is deleted
+			if parts, last, expected = append(parts, m.Data), m.Sequence, len(m.Data); len(m.Data) == 0 {
+				parts = nil // all before a tombstone is deleted
 			}
 			return nil
 		})
@@ -165,7 +171,15 @@ func (s *jetStreamStore) Read(ctx context.Context, id, after string) (data []byt
 	if !errors.Is(err, jetstream.ErrMsgNotFound) {
 		return nil, "", err
 	}
-	return data, strconv.FormatUint(last, 10), nil
+	return slices.Concat(parts...), strconv.FormatUint(last, 10), nil
+}
+
+func (s *jetStreamStore) next(ctx context.Context, subject string, last uint64) (m *jetstream.RawStreamMsg, err error) {
+	err = s.retry(ctx, func(ctx context.Context) error {
+		m, err = s.stream.GetMsg(ctx, last+1, jetstream.WithGetMsgSubject(subject))
+		return err
+	})
+	return m, err
 }
 
 func (s *jetStreamStore) Append(ctx context.Context, id, version string, data []byte) (string, error) {
@@ -173,10 +187,23 @@ func (s *jetStreamStore) Append(ctx context.Context, id, version string, data []
 	if err != nil {
 		return "", err
 	}
-	for part := range slices.Chunk(data, protocol.MessageBound(maxPart, s.nc.MaxPayload())) {
-		if last, err = s.publish(ctx, &nats.Msg{Subject: subject, Data: part}, last); err != nil {
+	for rest := data; len(rest) > 0; {
+		part := rest[:min(len(rest), protocol.MessageBound(s.pace.partSize(), s.nc.MaxPayload()))]
+		before := last
+		err = s.pace.send(ctx, len(part), func() error {
+			last, err = s.publish(ctx, &nats.Msg{Subject: subject, Data: part}, before)
+			return err
+		})
+		// A part whose acknowledgement was lost conflicts with itself. Nobody else continues a line of ours, so the rest can follow.
+		if errors.Is(err, ErrConflict) && len(rest) < len(data) {
+			if m, missing := s.next(ctx, subject, before); missing == nil && bytes.Equal(m.Data, part) {
+				last, err = m.Sequence, nil
+			}
+		}
+		if err != nil {
 			return "", err
 		}
+		rest = rest[len(part):]
 	}
 	return strconv.FormatUint(last, 10), nil
 }

@@ -105,7 +105,7 @@ func (r *Runner) acquire(ctx context.Context, s *stored, request *Request) (_ br
 				return nil, renewed, protocol.InvalidRequest.Faultf("run %s exists, with another program; use a new id, or resume that run", id)
 			}
 			switch state, outcome := s.state(); {
-			case state == Running:
+			case state == Running, s.isBeingWritten():
 				fault = s.await(ctx)
 				continue
 			case state == Waiting:

@@ -18,6 +18,9 @@ type stored struct {
 	journal *journal.Journal
 	// heard is when the lease was last seen to be renewed, by this process's own clock.
 	heard time.Time
+	// grew is when a large commit was last seen to be under way, and unfinished its size then.
+	grew       time.Time
+	unfinished int
 }
 
 // load reads a run, which need not exist. It deletes one that has expired.
@@ -100,6 +103,15 @@ func (s *stored) leaseEnd() time.Time {
 		return s.heard.Add(s.Lease.Duration)
 	}
 	return s.Renewed.Add(s.Lease.Duration)
+}
+
+// isBeingWritten reports whether the journal ends in a large commit that has grown within the lease.
+// On a slow link that takes longer than a lease, and its writer cannot renew meanwhile.
+func (s *stored) isBeingWritten() bool {
+	if size := s.journal.Unfinished(); size != s.unfinished {
+		s.grew, s.unfinished = time.Now(), size
+	}
+	return s.Release == nil && s.unfinished >= minPart && time.Since(s.grew) < s.Lease.Duration
 }
 
 // isLeased reports whether some process has the run.

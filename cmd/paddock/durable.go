@@ -72,7 +72,7 @@ type durableFlags struct {
 	Store      storeFlags     `embed:""`
 	MaxWait    units.Duration `placeholder:"TIME" help:"How long a new run may wait for a decision before it fails. Default: for ever."`
 	Retention  units.Duration `placeholder:"TIME" help:"How long a new run is kept once it has finished. Default: 7d."`
-	MaxJournal units.Size     `placeholder:"SIZE" help:"A run's journal. Default: 64MiB."`
+	MaxJournal units.Size     `placeholder:"SIZE" help:"A run's journal. Default: 256MiB."`
 }
 
 // checkUnused refuses a typed flag that only a durable run would heed.

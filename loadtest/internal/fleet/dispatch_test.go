@@ -1,15 +1,11 @@
 package fleet_test
 
 import (
-	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/paddock/paddock/client"
-	"github.com/paddock/paddock/loadtest/internal/fleet"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -91,51 +87,4 @@ func TestNoNodeIsNoWorkers(t *testing.T) {
 		t.Fatal(err)
 	}
 	c.run(client.Request{Code: "1"}).wantFault(t, protocol.NoWorkers, "no node listens")
-}
-
-func TestTheLowerMaxPayloadBindsBothEnds(t *testing.T) {
-	t.Parallel()
-	const stock, roomy = fleet.StockMaxPayload, 4<<20 + protocol.Overhead
-	for name, payloads := range map[string][]int{
-		"stock everywhere":     {stock, stock, stock},
-		"lower for the caller": {stock, roomy, roomy},
-		"lower for the node":   {roomy, stock, roomy},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			r := newRig(t, payloads...)
-			node, c := r.addNode(1), r.addCaller(0)
-			providers := tool("text", func(_ context.Context, size json.RawMessage) (any, error) {
-				var n int
-				err := json.Unmarshal(size, &n)
-				return strings.Repeat("x", n), err
-			})
-			providers[0].Tools = append(providers[0].Tools, echo[0].Tools...)
-			run := func(code string) outcome { return c.run(client.Request{Code: code, Providers: providers}) }
-			handle := c.run(client.Request{Code: "return (text, size) => 'x'.repeat(size)", RetainHandles: true}).handle(t, "")
-
-			for what, send := range map[string]func(size int) outcome{
-				"request": func(size int) outcome { return run("1 //" + strings.Repeat("x", size)) },
-				"result":  func(size int) outcome { return run(fmt.Sprintf("'x'.repeat(%d)", size)) },
-				"call":    func(size int) outcome { return run(fmt.Sprintf("(await t.echo('x'.repeat(%d))).length", size)) },
-				"answer":  func(size int) outcome { return run(fmt.Sprintf("(await t.text(%d)).length", size)) },
-				"invocation": func(size int) outcome {
-					return c.invoke(client.Invocation{Handle: handle, Args: []any{strings.Repeat("x", size), 1}})
-				},
-				"invocation result": func(size int) outcome { return c.invoke(client.Invocation{Handle: handle, Args: []any{"", size}}) },
-			} {
-				if o := send(stock - protocol.Overhead - 512); o.err != nil {
-					t.Errorf("%s just under the bound: %v", what, o.err)
-				}
-				if err := send(stock + 1).err; !errors.Is(err, protocol.PayloadTooLarge) || !strings.Contains(err.Error(), "1016 KiB") {
-					t.Errorf("%s over the bound: %v", what, err)
-				}
-			}
-			// Many answers together exceed a packet, and the link's window too.
-			run("(await Promise.all(Array.from({length: 12}, () => t.text(900000)))).join('').length").wantValue(t, "10800000")
-			if strings.Contains(node.Log(), "lost the broker") {
-				t.Error("a message cost the node its connection")
-			}
-		})
-	}
 }

@@ -48,7 +48,7 @@ func onBothStores(t *testing.T, test func(*testing.T, *durableRig)) {
 
 type command struct {
 	*exec.Cmd
-	t              *testing.T
+	t              testing.TB
 	stdout, stderr bytes.Buffer
 	exited         <-chan error
 }

@@ -28,7 +28,7 @@ type Config struct {
 	Binary string
 	// Brokers is how many servers to start. More than one form a cluster. Default: 1.
 	Brokers int
-	// MaxPayloads is each broker's max_payload. A broker that it does not reach has room for the default message bound.
+	// MaxPayloads is each broker's max_payload. A broker that it does not reach has the default of paddock broker.
 	MaxPayloads []int
 	// JetStream, if set, is a directory under which each broker keeps its streams.
 	JetStream string
@@ -98,6 +98,8 @@ func Start(cfg Config) (*Fleet, error) {
 type NodeConfig struct {
 	// Broker is the index of the server that it connects to first. It learns of the others from that one.
 	Broker int
+	// Through, if set, is a relay to that server.
+	Through *Relay
 	// Args are further flags of paddock worker, and Env further variables, as NAME=VALUE.
 	Args, Env []string
 }
@@ -107,7 +109,11 @@ func (f *Fleet) AddNode(cfg NodeConfig) (*Node, error) {
 	if cfg.Broker < 0 || cfg.Broker >= len(f.Brokers) {
 		return nil, fmt.Errorf("there is no broker %d; the fleet has %d, counted from 0", cfg.Broker, len(f.Brokers))
 	}
-	args := append([]string{"worker", "--log-format=json", "--admin=127.0.0.1:0", "--server", f.Brokers[cfg.Broker].URL}, cfg.Args...)
+	url := f.Brokers[cfg.Broker].URL
+	if cfg.Through != nil {
+		url = cfg.Through.URL
+	}
+	args := append([]string{"worker", "--log-format=json", "--admin=127.0.0.1:0", "--server", url}, cfg.Args...)
 	node := &Node{&Process{args: args, env: cfg.Env, readyLine: "worker ready"}}
 	// A route keeps order, so a request that has crossed it follows the news of the node's subscriptions.
 	node.settle = func() error { return f.awaitRoutes(f.Brokers[cfg.Broker]) }

@@ -44,7 +44,7 @@ func malformed() [][]byte {
 
 // rawPublisher speaks NATS's text protocol, since a client library would not send some of this.
 type rawPublisher struct {
-	t    *testing.T
+	t    testing.TB
 	conn net.Conn
 	in   *bufio.Reader
 }

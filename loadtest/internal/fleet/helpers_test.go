@@ -23,15 +23,15 @@ import (
 // rig is a fleet that ends with its test.
 type rig struct {
 	*fleet.Fleet
-	t *testing.T
+	t testing.TB
 }
 
 // newCluster starts three servers with the stock max_payload.
-func newCluster(t *testing.T) *rig {
+func newCluster(t testing.TB) *rig {
 	return newRig(t, slices.Repeat([]int{fleet.StockMaxPayload}, 3)...)
 }
 
-func newRig(t *testing.T, maxPayloads ...int) *rig {
+func newRig(t testing.TB, maxPayloads ...int) *rig {
 	t.Helper()
 	f := testkit.Must(fleet.Start(fleet.Config{Binary: testbin.Path(t), Brokers: len(maxPayloads), MaxPayloads: maxPayloads}))(t)
 	t.Cleanup(f.Close)
@@ -65,7 +65,7 @@ func (r *rig) connect(broker int) *nats.Conn {
 // caller is a client in the test's process.
 type caller struct {
 	*client.Client
-	t *testing.T
+	t testing.TB
 }
 
 func (r *rig) addCaller(broker int) *caller { return r.addCallerWith(broker, client.Config{}) }
@@ -126,7 +126,7 @@ func (c *caller) awaitNodes(what string, holds func(byName map[string]protocol.N
 	})
 }
 
-func (o outcome) wantValue(t *testing.T, want string) outcome {
+func (o outcome) wantValue(t testing.TB, want string) outcome {
 	t.Helper()
 	if o.err != nil || string(o.Value) != want {
 		t.Fatalf("got %s, %v; want %s", format.Clip(string(o.Value), 200), o.err, want)
@@ -134,7 +134,7 @@ func (o outcome) wantValue(t *testing.T, want string) outcome {
 	return o
 }
 
-func (o outcome) wantFault(t *testing.T, code protocol.Code, text string) outcome {
+func (o outcome) wantFault(t testing.TB, code protocol.Code, text string) outcome {
 	t.Helper()
 	if !errors.Is(o.err, code) || !strings.Contains(o.err.Error(), text) {
 		t.Fatalf("got %s, %v; want %s with %q", format.Clip(string(o.Value), 200), o.err, code, text)
@@ -142,7 +142,7 @@ func (o outcome) wantFault(t *testing.T, code protocol.Code, text string) outcom
 	return o
 }
 
-func (o outcome) handle(t *testing.T, pointer string) client.Handle {
+func (o outcome) handle(t testing.TB, pointer string) client.Handle {
 	t.Helper()
 	return testkit.Must(testkit.Must(o.Result, o.err)(t).Handle(pointer))(t)
 }
@@ -171,7 +171,7 @@ func (g *gate) request() client.Request {
 	})}
 }
 
-func receive[T any](t *testing.T, what string, c <-chan T) (value T) {
+func receive[T any](t testing.TB, what string, c <-chan T) (value T) {
 	t.Helper()
 	select {
 	case value = <-c:
@@ -181,7 +181,7 @@ func receive[T any](t *testing.T, what string, c <-chan T) (value T) {
 	return value
 }
 
-func (g *gate) await(t *testing.T, calls int) {
+func (g *gate) await(t testing.TB, calls int) {
 	t.Helper()
 	for range calls {
 		receive(t, "a job to reach its tool", g.entered)

@@ -41,6 +41,9 @@ func (j *Journal) Size() int64 { return j.size }
 // Torn reports whether the journal ends in an unfinished commit.
 func (j *Journal) Torn() bool { return len(j.rest) > 0 }
 
+// Unfinished is the size of that commit so far.
+func (j *Journal) Unfinished() int { return len(j.rest) }
+
 // Read returns the commits that are new. After a fault, the Journal is of no further use.
 func (j *Journal) Read(ctx context.Context) ([]Commit, *protocol.Fault) {
 	data, version, err := j.store.Read(ctx, j.id, j.version)

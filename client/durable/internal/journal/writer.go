@@ -87,10 +87,11 @@ func (w *Writer) run() {
 		case <-w.stop:
 			return
 		}
+		began := time.Now()
 		if !w.commit() {
 			return
 		}
-		heartbeat.Reset(w.lease / 4)
+		heartbeat.Reset(w.lease/4 - time.Since(began)) // a lease counts from the start of a commit
 	}
 }
 
