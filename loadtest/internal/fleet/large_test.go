@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -29,20 +30,24 @@ const (
 
 // bulk is the provider t, whose tools give and take large values.
 var bulk = func() []client.Provider {
-	text := bytes.Repeat([]byte("x"), 33<<20)
+	text := sync.OnceValue(func() []byte { return bytes.Repeat([]byte("x"), 33<<20) })
+	rows := sync.OnceValue(func() []byte {
+		list := []byte("[")
+		for i := 0; len(list) < 31*mb; i++ {
+			list = fmt.Appendf(list, `{"id":%d,"name":"customer %[1]d","city":"Malmö","total":%d.5,"paid":true},`, i, i%1000)
+		}
+		return list
+	})
 	size := func(input json.RawMessage) (n int) {
 		_ = json.Unmarshal(input, &n)
 		return n
 	}
 	return []client.Provider{{Name: "t", Tools: []client.Tool{
-		{Name: "bytes", Handler: func(_ context.Context, input json.RawMessage) (any, error) { return text[:size(input)], nil }},
+		{Name: "bytes", Handler: func(_ context.Context, input json.RawMessage) (any, error) { return text()[:size(input)], nil }},
 		{Name: "length", Handler: func(_ context.Context, input json.RawMessage) (any, error) { return len(input) - 2, nil }},
 		{Name: "rows", Handler: func(_ context.Context, input json.RawMessage) (any, error) {
-			rows := []byte("[")
-			for i := 0; len(rows) < size(input); i++ {
-				rows = fmt.Appendf(rows, `{"id":%d,"name":"customer %[1]d","city":"Malmö","total":%d.5,"paid":true},`, i, i%1000)
-			}
-			return json.RawMessage(append(rows[:len(rows)-1], ']')), nil
+			end := size(input) + bytes.IndexByte(rows()[size(input):], '}')
+			return json.RawMessage(append(rows()[:end+1:end+1], ']')), nil
 		}},
 	}}}
 }()
