@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,7 +10,7 @@ import (
 )
 
 func TestEveryFileSaysWhoCanSubmitCode(t *testing.T) {
-	for _, file := range []string{"nats.conf", "Dockerfile", compose, standalone, samePod} {
+	for _, file := range []string{"nats.conf", "accounts.conf", "Dockerfile", compose, standalone, samePod} {
 		header, _, _ := strings.Cut(string(read(file)), "\n\n")
 		if !strings.Contains(header, "# Who can submit code:") || !strings.Contains(header, "# Left unset:") {
 			t.Errorf("the header of %s does not say who can submit code and what is left unset", file)
@@ -138,7 +139,8 @@ func TestLimitsFitTheSettings(t *testing.T) {
 	for file, n := range nodes() {
 		setting := func(name string) int { return number(n.env["PADDOCK_"+name], "MiB") }
 		child := setting("MAX_MEMORY")*3/2 + 32 + idleChild + heldForCalls
-		need := (setting("SLOTS")+setting("MAX_RETAINED"))*child + setting("SPARES")*idleChild + setting("QUEUE")*queuedJob + nodeItself
+		transit := number(cmp.Or(n.env["PADDOCK_MAX_TRANSIT"], "128MiB"), "MiB")
+		need := (setting("SLOTS")+setting("MAX_RETAINED"))*child + setting("SPARES")*idleChild + setting("QUEUE")*queuedJob + 2*transit + nodeItself
 		if n.args[0] == "dev" {
 			need += brokerItself
 		}
