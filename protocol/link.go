@@ -63,7 +63,7 @@ func NewLink(bound int, now time.Time) *Link {
 	return &Link{target: min(bound, packetTarget), lastSent: now, lastHeard: now, backoff: resendDelay}
 }
 
-// SetBound changes the bound, once the other end has told its own.
+// SetBound changes the bound, as when the other end has told its own.
 func (l *Link) SetBound(bound int) { l.target = min(bound, packetTarget) }
 
 // Send queues a message for the next flush, whatever time that is given.

@@ -135,6 +135,8 @@ func (a *attempt) acceptLarge(now time.Time) {
 	}
 }
 
+func (a *attempt) AwaitsRoom() bool { return a.arriving != nil && !a.arriving.Granted() }
+
 func (a *attempt) callerGone() bool { return a.caller == callerLeft || a.caller == callerSilent }
 
 var (

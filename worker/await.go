@@ -79,7 +79,9 @@ func (a *attempt) awaitBody(ctx context.Context, r *request, limits protocol.Lim
 	limit := max(limits.WallTimeout, protocol.Silence)
 	late := protocol.Timeout.Faultf("the request of %s did not reach the node within %s, so nothing ran; send less, or raise --wall-timeout",
 		format.Size(int64(r.wholeSize())), limit)
-	if fault := a.await(ctx, wait{until: func() bool { return a.body != nil }, deadline: time.Now().Add(limit), late: late}); fault != nil {
+	if fault := a.await(ctx, wait{until: func() bool { return a.body != nil }, deadline: time.Now().Add(limit), late: late}); fault == late && a.AwaitsRoom() {
+		return execution.NoRoom()
+	} else if fault != nil {
 		return fault
 	}
 	body := a.body

@@ -49,16 +49,19 @@ func (c Config) resolve() (Config, error) {
 		return c, fmt.Errorf("the default %s", fault.Message)
 	}
 
-	cores := runtime.GOMAXPROCS(0) // the cgroup's quota, where there is one
-	c.Slots, c.MaxRetained = fit(c.Slots, c.MaxRetained, 8*cores, machineMemory(), worstCase(c.Limits.Memory))
-	c.Queue = max(cmp.Or(c.Queue, 4*c.Slots), 0)
-	c.Spares = max(cmp.Or(c.Spares, min(2*cores, c.Slots)), 0)
-	c.QueueWait = cmp.Or(c.QueueWait, 10*time.Second)
 	c.MaxMessage = cmp.Or(c.MaxMessage, message.DefaultBound)
 	if c.MaxTransit = cmp.Or(c.MaxTransit, max(4*c.MaxMessage, 64<<20)); c.MaxTransit < 2*c.MaxMessage {
 		return c, fmt.Errorf("MaxTransit (--max-transit) is %s, and must hold one message of %s in each direction; raise it, or lower --max-message",
 			format.Size(int64(c.MaxTransit)), format.Size(int64(c.MaxMessage)))
 	}
+
+	cores := runtime.GOMAXPROCS(0) // the cgroup's quota, where there is one
+	// Go's collector lets garbage grow as large as what is live.
+	reserve := nodeReserve + 2*int64(c.MaxTransit)
+	c.Slots, c.MaxRetained = fit(c.Slots, c.MaxRetained, 8*cores, machineMemory(), reserve, worstCase(c.Limits.Memory))
+	c.Queue = max(cmp.Or(c.Queue, 4*c.Slots), 0)
+	c.Spares = max(cmp.Or(c.Spares, min(2*cores, c.Slots)), 0)
+	c.QueueWait = cmp.Or(c.QueueWait, 10*time.Second)
 	c.MaxResponse = cmp.Or(c.MaxResponse, c.MaxMessage)
 	c.MaxConsole = cmp.Or(c.MaxConsole, 256<<10)
 	c.MaxCalls = cmp.Or(c.MaxCalls, 10_000)
@@ -147,10 +150,10 @@ func defaultAndMax[T time.Duration | int64](limit, most, usualLimit, usualMost T
 }
 
 // fit chooses whichever of slots and retained is zero, so that all children at their worst fit in memory.
-func fit(slots, retained, wanted int, memory, perChild int64) (int, int) {
+func fit(slots, retained, wanted int, memory, reserve, perChild int64) (int, int) {
 	children := maxLimit
 	if memory > 0 {
-		children = int((memory - nodeReserve) / perChild)
+		children = int((memory - reserve) / perChild)
 	}
 	switch {
 	case slots == 0 && retained == 0:

@@ -32,7 +32,7 @@ func TestDefaultSlotsShrinkToFitMemory(t *testing.T) {
 		memory                  int64
 		wantSlots, wantRetained int
 	}{{0, 0, 0, 16, 16}, {0, 0, 64 << 30, 16, 16}, {0, 0, 2 << 30, 4, 4}, {0, None, 2 << 30, 8, 0}, {0, 0, 64 << 20, 1, 1}, {50, 0, 1 << 30, 50, 50}} {
-		if slots, retained := fit(c.slots, c.retained, 16, c.memory, worstCase(128<<20)); slots != c.wantSlots || retained != c.wantRetained {
+		if slots, retained := fit(c.slots, c.retained, 16, c.memory, nodeReserve, worstCase(128<<20)); slots != c.wantSlots || retained != c.wantRetained {
 			t.Errorf("%+v: got %d and %d", c, slots, retained)
 		}
 	}
@@ -41,7 +41,7 @@ func TestDefaultSlotsShrinkToFitMemory(t *testing.T) {
 func TestBadSettingsAreNamed(t *testing.T) {
 	for want, cfg := range map[string]Config{
 		"--slots": {Slots: -1}, "--max-message": {MaxMessage: 1}, "--memory": {Limits: protocol.Limits{Memory: 128}},
-		"--queue-wait": {QueueWait: -1}, "prefix": {Prefix: "a.*"},
+		"--queue-wait": {QueueWait: -1}, "--max-transit": {MaxTransit: 32 << 20}, "prefix": {Prefix: "a.*"},
 		"--max-timeout": {Limits: protocol.Limits{Timeout: time.Hour}, MaxLimits: protocol.Limits{Timeout: time.Second}},
 	} {
 		if err := cfg.Validate(); err == nil || !strings.Contains(err.Error(), want) {

@@ -122,8 +122,9 @@ func (n *Node) conclude(a *attempt, r *request, outcome execution.Outcome) {
 	n.attempts.hold(a, a.finish(outcome))
 	if a.linger(n.aborted.Done()) {
 		n.attempts.giveUp(a)
-		a.notify(refusal(cmp.Or(a.broken, errGaveUp)))
-		n.cfg.Logger.Warn("gave up a silent caller", "runId", r.RunID)
+		cause := cmp.Or(a.broken, errGaveUp)
+		a.notify(refusal(cause))
+		n.cfg.Logger.Warn("gave up a silent caller", "runId", r.RunID, "error", cause)
 	}
 }
 

@@ -93,8 +93,13 @@ func (s *subscriptions) newDenial() error {
 func (s *subscriptions) tooMany() bool { return errors.Is(s.seen, nats.ErrMaxSubscriptionsExceeded) }
 
 // renew subscribes afresh, to what matters most first, and notes any refusal. It fails only on a closed connection.
-func (s *subscriptions) renew(now time.Time) error {
-	s.close()
+// Unless all is set, it keeps a working subscription to packets, so that jobs lose none.
+func (s *subscriptions) renew(now time.Time, all bool) error {
+	for _, sub := range []*subscription{&s.idle, &s.run, &s.status, &s.packets} {
+		if all || sub != &s.packets || sub == s.refused {
+			_ = sub.set(false)
+		}
+	}
 	s.refused, s.retryAt = nil, now.Add(refusalRetry)
 	var refusal error
 	for _, sub := range []*subscription{&s.packets, &s.run, &s.status, &s.idle} {
@@ -122,9 +127,9 @@ func (s *subscriptions) renew(now time.Time) error {
 // poll renews the subscriptions if one may have been refused, or may now be allowed.
 func (s *subscriptions) poll(now time.Time) {
 	hadTooMany := s.tooMany()
-	denied := s.newDenial() != nil
-	if denied || s.tooMany() != hadTooMany || s.refused != nil && now.After(s.retryAt) {
-		_ = s.renew(now)
+	changed := s.newDenial() != nil || s.tooMany() != hadTooMany
+	if changed || s.refused != nil && now.After(s.retryAt) {
+		_ = s.renew(now, changed)
 	}
 }
 
@@ -152,7 +157,7 @@ func (n *Node) listen() (stop func(), err error) {
 		keeper.Wait()
 		s.close()
 	}
-	if err := s.renew(time.Now()); err != nil {
+	if err := s.renew(time.Now(), true); err != nil {
 		return stop, err
 	}
 	if s.refused != nil && s.refused != &s.idle {

@@ -71,7 +71,7 @@ func (r *Runner) Decide(ctx context.Context, id string, decision Decision, calls
 	calls = slices.Compact(slices.Sorted(slices.Values(calls)))
 	for done := false; !done && fault == nil; {
 		var records []journal.Record
-		if s.isLeased() && s.journal.Torn() {
+		if (s.isBeingWritten() || s.isLeased()) && s.journal.Torn() {
 			fault = s.await(ctx) // its owner is in the middle of a commit
 		} else if records, fault = s.decisionRecords(decision, calls); fault == nil {
 			done, fault = s.append(ctx, records...)
@@ -103,7 +103,8 @@ func (d Decision) check(calls int) *protocol.Fault {
 	case d.Verdict != Succeed && d.Value != nil:
 		return invalid("only the verdict Succeed takes a Value; an approval cannot change a call's input")
 	case len(d.Value) > message.DefaultBound:
-		return protocol.TooLarge("the value", len(d.Value), message.DefaultBound)
+		return protocol.PayloadTooLarge.Faultf("the value is %s, and a decision takes at most %s; give only what the program needs",
+			format.Size(int64(len(d.Value))), format.Size(message.DefaultBound))
 	case calls == 0 && d.Verdict.answers() == Unknown:
 		return invalid("name the call whose outcome this is")
 	}

@@ -120,6 +120,9 @@ func (r *Runner) List(ctx context.Context) ([]Summary, error) {
 func (r *Runner) Delete(ctx context.Context, id string) error {
 	for {
 		s, fault := r.load(ctx, id)
+		for fault == nil && s.Run != nil && s.isBeingWritten() && !s.isLeased() {
+			fault = s.await(ctx)
+		}
 		switch {
 		case fault != nil && !isUnreadable(s, fault):
 			return fault

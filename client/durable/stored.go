@@ -105,13 +105,13 @@ func (s *stored) leaseEnd() time.Time {
 	return s.Renewed.Add(s.Lease.Duration)
 }
 
-// isBeingWritten reports whether the journal ends in a large commit that has grown within the lease.
-// On a slow link that takes longer than a lease, and its writer cannot renew meanwhile.
+// isBeingWritten reports whether the journal ends in a large commit that has grown, or was finished, within the lease.
+// On a slow link that takes longer than a lease, and its writer can renew only afterwards.
 func (s *stored) isBeingWritten() bool {
-	if size := s.journal.Unfinished(); size != s.unfinished {
+	if size := s.journal.Unfinished(); size != s.unfinished && max(size, s.unfinished) >= minPart {
 		s.grew, s.unfinished = time.Now(), size
 	}
-	return s.Release == nil && s.unfinished >= minPart && time.Since(s.grew) < s.Lease.Duration
+	return s.Release == nil && time.Since(s.grew) < s.Lease.Duration
 }
 
 // isLeased reports whether some process has the run.

@@ -16,8 +16,8 @@ import (
 )
 
 // maxFrame bounds one message from a server. It is far above what a program
-// can be given, so that an oversized result fails its call and not the session.
-const maxFrame = 64 << 20
+// is given by default, so that an oversized result fails its call and not the session.
+const maxFrame = 256 << 20
 
 // wire sits between the SDK and its transport and keeps results as the text that
 // the server sent. The SDK decodes numbers into float64 and objects into maps,

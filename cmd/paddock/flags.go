@@ -53,7 +53,7 @@ type nodeFlags struct {
 	Queue     *units.Number  `placeholder:"N" help:"Jobs that may wait for a slot; 0 for none. Default: 4 per slot."`
 	QueueWait units.Duration `placeholder:"TIME" help:"How long a job may wait for a slot. Default: 10s."`
 
-	MaxTransit units.Size `placeholder:"SIZE" help:"Memory for large values on their way through the node; more wait. Default: 4 messages."`
+	MaxTransit units.Size `placeholder:"SIZE" help:"Memory for large values on their way through the node; more wait. Default: 4 messages, at least 64MiB."`
 
 	MaxRetained *units.Number  `placeholder:"N" help:"Retained executions; 0 for none. Default: as many as slots."`
 	RetainIdle  units.Duration `placeholder:"TIME" help:"How long a retained execution lives unused. Default: 5min."`

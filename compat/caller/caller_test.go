@@ -309,3 +309,27 @@ func TestStatusOfAFullNode(t *testing.T) {
 		_ = faultOf(t, <-outcomes, protocol.Cancelled)
 	}
 }
+
+// The release sends a request whole, in one NATS message, and its nodes take no other kind.
+func TestLargeRequests(t *testing.T) {
+	c := connect(t)
+	text := strings.Repeat("x", 3<<20)
+	result, err := c.Execute(bounded(t), client.Request{Code: `const text = "` + text + `"; return {same: s => s === text && s}`, RetainHandles: true})
+	must(t, err)
+	handle, err := result.Handle("/same")
+	must(t, err)
+	result, err = c.Invoke(bounded(t), client.Invocation{Handle: handle, Args: []any{text}})
+	must(t, err)
+	equal(t, "the size of the value", len(result.Value), len(text)+2)
+	must(t, c.Release(bounded(t), handle.ExecutionID))
+}
+
+// With a released caller or node, the released bound holds.
+func TestReleasedBound(t *testing.T) {
+	c := connect(t)
+	large := client.Tool{Name: "large", Handler: func(context.Context, json.RawMessage) (any, error) { return make([]byte, 5<<20), nil }}
+	for _, code := range []string{`return "x".repeat(5 << 20)`, `await app.echo("x".repeat(5 << 20))`, `await app.large()`} {
+		_, err := c.Execute(bounded(t), client.Request{Code: code, Providers: provide(echo, large)})
+		_ = faultOf(t, err, protocol.PayloadTooLarge)
+	}
+}

@@ -75,12 +75,11 @@ type reservingReader struct {
 }
 
 func (r *reservingReader) Read(p []byte) (int, error) {
-	const step = 256 << 10
 	if r.left == 0 {
-		if err := r.reserve(step); err != nil {
+		if err := r.reserve(smallBody); err != nil {
 			return 0, err
 		}
-		r.left = step
+		r.left = smallBody
 	}
 	n, err := r.source.Read(p[:min(len(p), r.left)])
 	r.left -= n

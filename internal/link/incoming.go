@@ -99,19 +99,25 @@ func (l *Link) Drop() {
 
 // assembled returns the messages of a value that has just become whole.
 func (l *Link) assembled() []protocol.Message {
-	m := l.in.head
-	m.Value, m.ValueSize = l.in.data, 0
+	messages, err := unpack(l.in.head, l.in.data)
 	l.in.transfer.end()
 	l.in = &incoming{number: l.in.number, whole: true}
-	if m.Kind != protocol.KindBatch {
-		return []protocol.Message{m}
-	}
-	var batch protocol.Packet
-	if err := protocol.Decode(m.Value, &batch); err != nil {
+	if err != nil {
 		l.fault = protocol.WorkerLost.Faultf("the other end broke the protocol, with a %v; the call log says what took effect", err)
 		return nil
 	}
-	return batch.Messages
+	return messages
+}
+
+// unpack returns the messages that an announcement and its value stand for.
+func unpack(head protocol.Message, value []byte) ([]protocol.Message, error) {
+	if head.Kind != protocol.KindBatch {
+		head.Value, head.ValueSize = value, 0
+		return []protocol.Message{head}, nil
+	}
+	var batch protocol.Packet
+	err := protocol.Decode(value, &batch)
+	return batch.Messages, err
 }
 
 func (in *incoming) fetching() bool { return in.transfer != nil }

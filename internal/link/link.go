@@ -91,7 +91,7 @@ func (l *Link) Send(m protocol.Message, done func()) {
 	case l.bound == 0 && done != nil:
 		l.numbered.Send(m)
 		l.whenAcked = append(l.whenAcked, done)
-	case l.bound == 0, isControl(m.Kind), done == nil && l.mayPushNext(&m):
+	case l.bound == 0, isControl(m.Kind), done == nil && l.claimNextPush(&m):
 		l.numbered.Send(m)
 	default:
 		l.queue = append(l.queue, queued{m, done})
@@ -100,7 +100,7 @@ func (l *Link) Send(m protocol.Message, done func()) {
 
 // SendSoon queues a message that may wait a few milliseconds to share a packet.
 func (l *Link) SendSoon(m protocol.Message, now time.Time) {
-	if l.bound == 0 || l.mayPushNext(&m) {
+	if l.bound == 0 || l.claimNextPush(&m) {
 		l.numbered.SendSoon(m, now)
 	} else {
 		l.queue = append(l.queue, queued{Message: m})
@@ -112,11 +112,12 @@ func isControl(kind protocol.Kind) bool {
 	return kind == protocol.KindCancel || kind == protocol.KindTaken
 }
 
-func (l *Link) mayPushNext(m *protocol.Message) bool {
-	return l.out == nil && len(l.queue) == 0 && l.mayPush(m.Size())
+func (l *Link) claimNextPush(m *protocol.Message) bool {
+	return l.out == nil && len(l.queue) == 0 && l.claimPush(m.Size())
 }
 
-func (l *Link) mayPush(size int) bool {
+// claimPush reports whether a message may be pushed, and if so counts it against the flow at once, before other links ask.
+func (l *Link) claimPush(size int) bool {
 	if l.numbered.Backlog()+size > MaxPush {
 		return false
 	}
@@ -124,7 +125,11 @@ func (l *Link) mayPush(size int) bool {
 		return true
 	}
 	l.reportPushed(l.numbered.Backlog())
-	return size <= l.readMaxPacket() && l.cfg.Flow.mayPush(size)
+	if size > l.readMaxPacket() || !l.cfg.Flow.mayPush(size) {
+		return false
+	}
+	l.reportPushed(l.pushed + size)
+	return true
 }
 
 func (l *Link) reportPushed(backlog int) {
@@ -135,10 +140,10 @@ func (l *Link) reportPushed(backlog int) {
 }
 
 // Receive takes a packet from the other end, and returns the messages that are next in order.
-// Without accept, it leaves those that were pushed for the peer to send again, except a cancel.
+// Without accept, it leaves those that were pushed for the peer to send again, and acts only on a cancel or a taken.
 func (l *Link) Receive(p *protocol.Packet, accept bool, now time.Time) []protocol.Message {
 	var messages []protocol.Message
-	if !accept && slices.ContainsFunc(p.Messages, func(m protocol.Message) bool { return !isControl(m.Kind) }) {
+	if !accept && len(p.Messages) > 0 {
 		l.numbered.Receive(&protocol.Packet{Ack: p.Ack}, now)
 		messages = slices.DeleteFunc(p.Messages, func(m protocol.Message) bool { return !isControl(m.Kind) })
 	} else {

@@ -31,7 +31,7 @@ type outgoing struct {
 func (l *Link) sendQueued(now time.Time) {
 	for l.out == nil && len(l.queue) > 0 {
 		count := 1
-		if first := l.queue[0]; l.mayPush(first.Size()) {
+		if first := l.queue[0]; l.claimPush(first.Size()) {
 			l.numbered.Send(first.Message)
 			first.finish()
 		} else {
@@ -111,11 +111,18 @@ func (l *Link) Withdraw(replace func(*protocol.Message) (protocol.Message, bool)
 	if l.out == nil || l.out.reached == len(l.out.data) {
 		return
 	}
-	whole := l.out.head
-	whole.Value = l.out.data
-	if m, ok := replace(&whole); ok {
+	var again []queued
+	withdrawn := false
+	messages, _ := unpack(l.out.head, l.out.data) // a batch of ours can be decoded
+	for _, m := range messages {
+		if other, ok := replace(&m); ok {
+			m, withdrawn = other, true
+		}
+		again = append(again, queued{Message: m})
+	}
+	if withdrawn {
 		l.endOutgoing()
 		l.numbered.Send(protocol.Message{Kind: protocol.KindWithdrawn})
-		l.numbered.Send(m)
+		l.queue = append(again, l.queue...)
 	}
 }

@@ -2,15 +2,14 @@ package message
 
 import (
 	"regexp"
-	"strings"
 
 	"github.com/paddock/paddock/protocol"
 )
 
+var rewritten = regexp.MustCompile(`^_R_(\.[\w-]{1,32}){1,4}$`)
+
 // IsRewritten reports whether a reply subject is one that NATS has made for a service import, and is safe to publish to.
-func IsRewritten(reply string) bool {
-	return strings.HasPrefix(reply, "_R_.") && regexp.MustCompile(`^_R_(\.[\w-]{1,32}){1,4}$`).MatchString(reply)
-}
+func IsRewritten(reply string) bool { return rewritten.MatchString(reply) }
 
 // Rewritten is the fault for a job whose packets cross a service import, which lets only one answer through.
 func Rewritten() *protocol.Fault {

@@ -11,7 +11,8 @@ import (
 func TestEveryMessageSurvivesItsEnvelope(t *testing.T) {
 	head := &protocol.HTTP{Method: "GET", URL: "u", Headers: []string{"a", "b"}}
 	for _, want := range []message.Message{
-		message.Started{MaxMessage: 1, Trace: "t"}, message.Confirm{}, message.Cancel{}, message.Abort{ID: 1}, message.Log{Level: "l", Text: "t"},
+		message.Started{MaxMessage: 1, MaxFragmented: 2, Trace: "t"}, message.Request{Body: []byte("b")},
+		message.Confirm{}, message.Cancel{}, message.Abort{ID: 1}, message.Log{Level: "l", Text: "t"},
 		message.Call{ID: 1, Provider: "p", Tool: "t", Value: []byte("1")},
 		message.Call{ID: 1, HTTP: head, Value: []byte("1")},
 		message.Answer{ID: 1, Value: []byte("1"), Binary: true, HTTP: head, Error: &protocol.CallError{Message: "m"}},

@@ -158,6 +158,7 @@ var crowds = []struct {
 	// A program holds its inputs until they are sent, so it cannot make as many at once.
 	{"inputs", 16, 16 * 3500 * kb, "const x = 'x'.repeat(35e5); (await Promise.all(Array.from({length: 16}, () => t.length(x)))).reduce((a, b) => a + b)"},
 	{"results", 32, 3 * mb, "'x'.repeat(3e6)"},
+	{"programs", 16, 16 * mb, "await new Promise((wake) => setTimeout(wake, 1000)); 16e6 //" + strings.Repeat("x", 16*mb)},
 	{"largest", 16, 2 * 33 * mb, "(await t.bytes(33e6)).length + await t.length('x'.repeat(33e6))"},
 }
 

@@ -60,8 +60,8 @@ func (c *calls) add(call message.Call, reservation *transit.Reservation) error {
 		c.sendAtOnce(call, reservation)
 		return nil
 	}
-	if c.inFlight.len()+len(c.waiting) >= c.maxInFlight {
-		// It waits for answers, which must never wait for its room. The job's credit covers it.
+	// A call that waits for answers, or for a web server, must not keep others from its room. The job's credit covers it.
+	if c.inFlight.len()+len(c.waiting) >= c.maxInFlight || call.HTTP != nil && c.native != nil && size <= pipe.Credit {
 		reservation.Release()
 		reservation = nil
 	}

@@ -59,6 +59,8 @@ type Caller interface {
 	Packets() <-chan []byte
 	// Receive returns a packet's answers. Without accept there are none, and they come again later.
 	Receive(packet []byte, accept bool) []message.Answer
+	// AwaitsRoom reports whether a value of the caller's waits for the node to have room.
+	AwaitsRoom() bool
 	// Confirmed reports whether the caller has chosen this attempt, so that it may have effects.
 	Confirmed() bool
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/internal/alarm"
+	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker/internal/pipe"
 	"github.com/paddock/paddock/worker/internal/transit"
 )
@@ -21,8 +22,8 @@ func (l *largeRecord) waits() bool { return l.granted != nil }
 
 // onComing asks for the room to read a record.
 func (s *step) onComing(size int) {
-	// The result's own reservation could be what a later call waits for, so the job's credit covers those.
-	if s.audit.succeeded && size <= pipe.Credit {
+	// The result's own reservation could be what a later call waits for, so only the job's credit bounds those.
+	if s.outcome.Reservation != nil {
 		s.child.Proceed()
 		return
 	}
@@ -37,6 +38,16 @@ func (s *step) onGranted() {
 		s.doneBy = s.doneBy.Add(time.Since(s.coming.since))
 	}
 	s.child.Proceed()
+}
+
+func (s *step) awaitsRoom() bool {
+	return s.coming.waits() || s.caller.AwaitsRoom() || s.calls.native.awaitsRoom()
+}
+
+// NoRoom is the fault of a job whose time ran out while it waited for room.
+func NoRoom() *protocol.Fault {
+	return protocol.Timeout.Faultf("the job ran out of time while it waited for the node to have memory for a large value; " +
+		"try again, send less at a time, or raise --max-transit")
 }
 
 // releaseRead gives back the room of the answers that the child has read, which lets more come.

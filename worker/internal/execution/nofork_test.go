@@ -44,6 +44,7 @@ func (c *echoCaller) Receive([]byte, bool) (answers []message.Answer) {
 func (c *echoCaller) SendSoon(m message.Message) { c.Send(m) }
 func (c *echoCaller) Packets() <-chan []byte     { return c.packets }
 func (*echoCaller) MaxMessage() int              { return maxMessage }
+func (*echoCaller) AwaitsRoom() bool             { return false }
 func (*echoCaller) Confirmed() bool              { return true }
 
 func (*echoCaller) Flush(now time.Time) (time.Time, *protocol.Fault) { return now.Add(time.Hour), nil }

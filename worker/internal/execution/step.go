@@ -173,6 +173,8 @@ func (s *step) activity() activity {
 func (s *step) check(now time.Time) *protocol.Fault {
 	left := s.limits.Timeout - s.clock.read()
 	switch {
+	case !now.Before(s.wallEnd) && s.awaitsRoom(), left <= 0 && s.activity() == sleeping && s.calls.native.awaitsRoom():
+		return NoRoom()
 	case left <= 0:
 		return protocol.Timeout.Faultf("the program ran for more than %s, not counting waits for tools; do less, or raise --timeout", s.limits.Timeout)
 	case !now.Before(s.wallEnd):

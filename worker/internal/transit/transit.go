@@ -116,13 +116,3 @@ func (b *Budget) grant() {
 		r.onGrant()
 	}
 }
-
-// Used is the bytes that are reserved.
-func (b *Budget) Used() int {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.apart != nil {
-		return b.used + b.apart.size
-	}
-	return b.used
-}

@@ -73,6 +73,7 @@ type caller struct {
 }
 
 func (c *caller) MaxMessage() int            { return protocol.DefaultMaxMessage }
+func (c *caller) AwaitsRoom() bool           { return false }
 func (c *caller) Confirmed() bool            { return true }
 func (c *caller) Packets() <-chan []byte     { return c.answered }
 func (c *caller) SendSoon(m message.Message) { c.Send(m) }
