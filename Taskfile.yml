@@ -29,9 +29,10 @@ tasks:
       - CGO_ENABLED=0 go build ./protocol/... ./client/... ./broker/...
 
   race:
-    desc: Run the tests under the race detector
+    desc: Run the tests of the libraries and the command under the race detector
     cmds:
-      - go test -race -timeout 30m ./...
+      # Left out are the tests that mostly wait on other processes, which are built without the detector.
+      - go test -race -timeout 20m ./broker/... ./client/... ./cmd/... ./internal/... ./protocol/... ./worker/...
 
   fork:
     desc: Run the tests of the worker and of durable runs, and the corpus, on the newer engine
