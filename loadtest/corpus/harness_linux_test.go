@@ -101,7 +101,7 @@ func startRig(t testing.TB, node worker.Config) *rig {
 	node.Spares = cmp.Or(node.Spares, worker.None)
 	node.Limits.Memory = cmp.Or(node.Limits.Memory, memoryLimit)
 	node.MaxMessage = cmp.Or(node.MaxMessage, 4*mib) // so that a value past it fits in that memory
-	node.Limits.Timeout = 5 * time.Minute // Only a program's own, shorter deadline should ever pass.
+	node.Limits.Timeout = 5 * time.Minute            // Only a program's own, shorter deadline should ever pass.
 	node.Logger = slog.New(slog.DiscardHandler)
 	c, err := local.Start(local.Config{Worker: node})
 	if err != nil {
