@@ -27,7 +27,7 @@ const (
 // Broker is a running NATS server.
 type Broker struct {
 	server *server.Server
-	config Config
+	config *Config
 	log    *serverLog
 	close  sync.Once
 }
@@ -47,7 +47,7 @@ func Start(cfg Config) (*Broker, error) {
 	log.debug.Store(opts.Debug)
 	// Some warnings arrive as debug lines, so the server sends them all and the log chooses.
 	s.SetLogger(log, cfg.Logger != nil, false)
-	b := &Broker{server: s, config: cfg, log: log}
+	b := &Broker{server: s, config: &cfg, log: log}
 
 	clustered := opts.Cluster.Port != 0
 	s.Start()
