@@ -1,26 +1,23 @@
 package source
 
 import (
-	_ "embed"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
 )
 
-//go:embed loader.js
-var loader string
-
 // A node is the program, or a module that it may come to import.
 type node struct {
 	unit
-	path  string
-	needs []int  // for each request, the node that it resolved to
+	key   string // in the request's modules
+	needs []int  // for each request, the node that it resolves to, or -1 where only the runtime can tell
 	err   *Error // why it cannot load
-	names map[string]bool
+	// wanted says that something takes what it exports.
+	wanted bool
 }
 
 type linker struct {
@@ -30,8 +27,8 @@ type linker struct {
 	indexes map[string]int
 }
 
-// link joins the program, its modules and the loader. A broken module fails
-// the program at once if static imports lead to it, and else the import() that does.
+// link joins the program and its modules into a call of js/modules.js. A broken module
+// fails the program at once if static imports lead to it, and else the import() that does.
 func link(program unit, texts map[string]string, compile compiler) (text, *Error) {
 	modules, err := newModuleMap(texts)
 	if err != nil {
@@ -41,12 +38,8 @@ func link(program unit, texts map[string]string, compile compiler) (text, *Error
 	for i := 0; i < len(l.nodes); i++ { // the list grows
 		l.follow(l.nodes[i])
 	}
-	for _, n := range l.nodes {
-		if n.err == nil {
-			n.err = l.checkBindings(n)
-		}
-	}
-	for _, n := range l.reachable(0, func(request) bool { return true }) {
+	l.keepImportsLive()
+	for _, n := range l.reachable(0) {
 		if n.err != nil {
 			return text{}, n.err
 		}
@@ -55,60 +48,63 @@ func link(program unit, texts map[string]string, compile compiler) (text, *Error
 }
 
 func (l *linker) follow(n *node) {
+	include := func(specifier string, wanted bool) int {
+		if key, ok := l.modules.resolve(join("", n.key), specifier); ok {
+			return l.include(key, wanted)
+		}
+		return -1
+	}
 	for _, req := range n.requests {
-		key, ok := l.modules.resolve(n.path, req.specifier)
-		if !ok {
-			n.err = n.body.syntaxError(req.offset, fmt.Sprintf("cannot find module %.200q: %s", req.specifier, l.modules.available()))
-			n.err.Name, n.needs = "Error", nil
-			return
-		}
-		n.needs = append(n.needs, l.include(key))
+		n.needs = append(n.needs, include(req.specifier, req.star || len(req.bindings) > 0))
 	}
-	for _, specifier := range n.dynamic {
-		if key, ok := l.modules.resolve(n.path, specifier); ok {
-			l.include(key)
-		}
+	for _, req := range n.dynamic {
+		include(req.specifier, req.wanted)
 	}
-	if n.computed && len(l.indexes) < len(l.modules.keys) {
+	if n.computed {
 		for _, key := range l.modules.keys {
-			l.include(key)
+			l.include(key, true)
 		}
 	}
 }
 
-func (l *linker) include(key string) int {
-	if index, ok := l.indexes[key]; ok {
-		return index
+func (l *linker) include(key string, wanted bool) int {
+	index, ok := l.indexes[key]
+	if !ok {
+		index, l.indexes[key] = len(l.nodes), len(l.nodes)
+		n := &node{key: key}
+		n.unit, n.err = l.translate(key)
+		l.nodes = append(l.nodes, n)
 	}
-	n := &node{path: join("", key)}
+	l.nodes[index].wanted = l.nodes[index].wanted || wanted
+	return index
+}
+
+func (l *linker) translate(key string) (unit, *Error) {
 	code, err := decode(key, l.modules.texts[key])
-	if err == nil && strings.EqualFold(path.Ext(key), ".json") {
-		code, err = jsonModule(code)
+	if err != nil {
+		return unit{}, err
 	}
-	if err == nil {
-		n.unit, err = moduleTranslator(key, l.compile).translate(code)
+	extension, start := strings.ToLower(path.Ext(key)), strings.TrimSpace(code.code)
+	if extension == ".json" || (strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[")) && json.Valid([]byte(start)) {
+		return jsonModule(code)
 	}
-	n.err = err
-	l.indexes[key] = len(l.nodes)
-	l.nodes = append(l.nodes, n)
-	return l.indexes[key]
+	return moduleTranslator(extension, l.compile).translate(code)
 }
 
-// jsonModule goes through JSON.parse, since "__proto__" means something else in a literal.
-func jsonModule(t text) (text, *Error) {
-	var syntax *json.SyntaxError
-	if err := json.Unmarshal([]byte(t.code), new(json.RawMessage)); errors.As(err, &syntax) {
-		return text{}, t.syntaxError(max(0, int(syntax.Offset)-1), "invalid JSON: "+syntax.Error())
+// jsonModule leaves the text to JSON.parse, since "__proto__" means something else in a literal.
+func jsonModule(t text) (unit, *Error) {
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(t.code), new(json.RawMessage))); ok {
+		return unit{}, t.syntaxError(max(0, int(syntax.Offset)-1), "invalid JSON: "+syntax.Error())
 	}
-	return t.apply([]edit{{0, len(t.code), "export default JSON.parse(" + literal(t.code) + ")"}}), nil
+	return unit{kind: jsonKind, function: t.apply([]edit{{0, len(t.code), "()=>" + literal(t.code)}})}, nil
 }
 
-// reachable lists the node at index and all that the chosen requests lead to from it.
-func (l *linker) reachable(index int, chosen func(request) bool) []*node {
-	found, seen := []*node{l.nodes[index]}, map[int]bool{index: true}
+// reachable lists the node at index and all that static imports lead to from it.
+func (l *linker) reachable(index int) []*node {
+	found, seen := []*node{l.nodes[index]}, map[int]bool{index: true, -1: true}
 	for i := 0; i < len(found); i++ {
-		for j, next := range found[i].needs {
-			if !seen[next] && chosen(found[i].requests[j]) {
+		for _, next := range found[i].needs {
+			if !seen[next] {
 				seen[next] = true
 				found = append(found, l.nodes[next])
 			}
@@ -117,102 +113,101 @@ func (l *linker) reachable(index int, chosen func(request) bool) []*node {
 	return found
 }
 
-// exportedNames is nil where a broken module leaves them unknown.
-func (l *linker) exportedNames(index int) map[string]bool {
-	n := l.nodes[index]
-	if n.names != nil {
-		return n.names
-	}
-	names := map[string]bool{}
-	for _, source := range l.reachable(index, func(req request) bool { return req.star }) {
-		if source.err != nil {
-			return nil
-		}
-		for _, e := range source.exports {
-			if source == n || e.name != "default" {
-				names[e.name] = true
+// keepImportsLive translates again what imports a variable that may change, or that a cycle may not have
+// initialised yet. Any other import is a plain constant, which is cheaper to compile and to use.
+func (l *linker) keepImportsLive() {
+	// A node is settled if it assigns no export, and all that it imports is settled. No cycle ever is.
+	settled := map[int]bool{-1: true}
+	isUnsettled := func(index int) bool { return !settled[index] }
+	for grew := true; grew; {
+		grew = false
+		for i, n := range slices.Backward(l.nodes) {
+			if !settled[i] && !slices.ContainsFunc(n.needs, isUnsettled) && !slices.ContainsFunc(n.exports, func(e export) bool { return e.Assigned }) {
+				settled[i], grew = true, true
 			}
 		}
 	}
-	n.names = names
-	return names
-}
-
-func (l *linker) checkBindings(n *node) *Error {
-	for i, req := range n.requests {
-		for _, b := range req.bindings {
-			if b.namespace || !b.used {
-				continue
-			}
-			if names := l.exportedNames(n.needs[i]); names != nil && !names[b.name] {
-				has := "nothing; modules use export, not module.exports"
-				if len(names) > 0 {
-					has = listNames(slices.Sorted(maps.Keys(names)))
+	for _, n := range l.nodes {
+		live := map[string]string{}
+		for i, req := range n.requests {
+			for _, b := range req.bindings {
+				if n.hasVariable(b) && b.Name != nil && !settled[n.needs[i]] {
+					live[b.Local] = importsName + "." + b.Local
 				}
-				return n.body.syntaxError(b.offset, fmt.Sprintf("module %.200q has no export %.200q; it exports %s", req.specifier, b.name, has))
 			}
 		}
+		if len(live) > 0 && n.kind != sessionKind {
+			n.err = n.wrap("", live)
+		}
 	}
-	return nil
 }
 
-// description is the Description of loader.js.
+// description is the Description of js/modules.js.
 type description struct {
-	Path    string  `json:"path"`
-	Needs   []int   `json:"needs"`
-	Stars   []int   `json:"stars"`
-	Imports [][]any `json:"imports"`
+	Kind      unitKind  `json:"kind"`
+	Path      string    `json:"path"`
+	Spellings []string  `json:"spellings"`
+	Digest    string    `json:"digest"`
+	Requests  []any     `json:"requests"`
+	Stars     []int     `json:"stars"`
+	Imports   []binding `json:"imports"`
+	Exports   []export  `json:"exports"`
 }
 
-func (n *node) describe() description {
-	d := description{Path: n.path, Needs: append([]int{}, n.needs...), Stars: []int{}, Imports: [][]any{}}
-	for i, index := range n.needs {
-		if n.requests[i].star {
-			d.Stars = append(d.Stars, index)
+// describe also gives the offset of each request, and then of each import.
+func (l *linker) describe(n *node) (description, []int) {
+	d := description{
+		Kind: n.kind, Path: join("", n.key), Spellings: append([]string{}, l.modules.spellings[n.key]...),
+		Requests: []any{}, Stars: []int{}, Imports: []binding{}, Exports: append([]export{}, n.exports...),
+	}
+	switch {
+	case n.err != nil:
+		return description{commonKind, d.Path, d.Spellings, "broken", d.Requests, d.Stars, d.Imports, nil}, nil
+	case n.kind == commonKind && n.testsForCommonJS && !n.wanted:
+		d.Kind = scriptKind
+	}
+	if l.nodes[0].kind == sessionKind && n.key != "" {
+		d.Digest = fmt.Sprintf("%s %x", d.Kind, sha256.Sum256([]byte(l.modules.texts[n.key])))
+	}
+	var requests, imports []int
+	for i, req := range n.requests {
+		optional := n.typed && n.kind == sessionKind && len(req.bindings) > 0 && !slices.ContainsFunc(req.bindings, func(b binding) bool { return b.used })
+		d.Requests, requests = append(d.Requests, map[string]any{"specifier": req.specifier, "optional": optional}), append(requests, req.offset)
+		if req.star {
+			d.Stars = append(d.Stars, i)
 		}
-		for _, b := range n.requests[i].bindings {
-			var name any
-			if !b.namespace {
-				name = b.name
-			}
-			d.Imports = append(d.Imports, []any{b.local, index, name})
+		for _, b := range req.bindings {
+			b.Request, b.Checked = i, b.used || n.kind == sessionKind && !n.typed
+			d.Imports, imports = append(d.Imports, b), append(imports, b.offset)
 		}
 	}
-	return d
+	return d, append(requests, imports...)
 }
 
 func (l *linker) script() text {
-	paths := [][]any{}
-	for _, name := range slices.Sorted(maps.Keys(l.modules.paths)) {
-		if index, ok := l.indexes[l.modules.paths[name]]; ok {
-			paths = append(paths, []any{name, index})
-		}
-	}
 	var b builder
-	b.write(strings.TrimRight(loader, ";\r\n"), "(", literal(paths), ",", literal(l.modules.available()), ",[")
+	b.write("(", generatedPrefix, "link=>", generatedPrefix, "link(", literal(listNames(l.modules.keys)), ",[")
 	for _, n := range l.nodes {
-		b.write("\n[", literal(n.describe()), ",")
+		d, places := l.describe(n)
+		b.write("\n[", literal(d), ",")
 		if err := n.err; err != nil {
 			b.write("()=>{")
 			b.add(text{
-				"throw new " + errorClass(err) + "(" + literal(err.Message) + ")",
+				"throw new globalThis.SyntaxError(" + literal(err.Message) + ")",
 				func(int) (Position, bool) { return err.Position, err.Line > 0 },
 			})
 			b.write("}")
 		} else {
 			b.add(n.function)
 		}
-		b.write("],")
+		b.write(",[")
+		for _, offset := range places {
+			b.writeFor(n.scan.text, offset, "f=>f(),")
+		}
+		b.write("]],")
 	}
-	b.write("])")
+	b.write("]))")
 	return b.text()
-}
-
-func errorClass(err *Error) string {
-	if err.Name == "SyntaxError" {
-		return err.Name
-	}
-	return "Error"
 }
 
 // literal writes strings, numbers, and lists and structs of them as JavaScript.
@@ -223,3 +218,6 @@ func literal(value any) string {
 	}
 	return string(code)
 }
+
+// list is literal for names, of which there may be none.
+func list(names []string) string { return literal(append([]string{}, names...)) }

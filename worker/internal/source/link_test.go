@@ -28,6 +28,31 @@ func library() modules {
 		"both.json":    "0",
 		"both.ts":      "export default 1",
 		"common.js":    "module.exports = 1",
+		"rows":         `[{"id": 1}]`,
+
+		"cjs/named.js":    "exports.a = 1; exports.b = require('../common') + require('../data.json').n",
+		"cjs/sloppy.cjs":  "undeclared = 010; this.n = undeclared; return",
+		"cjs/compiled.js": "Object.defineProperty(exports, '__esModule', {value: true}); exports.default = 3; exports.n = 4",
+		"cjs/typed.ts":    "const n: number = 5; module.exports = {n}",
+		"cjs/client.js":   "module.exports = new class { get() { return 6 } }",
+		"cjs/ping.js":     "exports.early = 1; exports.saw = require('./pong').saw",
+		"cjs/pong.js":     "exports.saw = Object.keys(require('./ping'))",
+		"cjs/fails.js":    "\nexports.a = null.a",
+		"cjs/own.js":      "const module = await t.echo(8); globalThis.own = module",
+		"umd.js": "(function (root, make) { typeof exports === 'object' ? module.exports = make() : " +
+			"typeof define === 'function' && define.amd ? define(make) : root.Lib = make() })(this, function () { return {n: 9} })",
+
+		"stars.js":   "export * from 'x1'; export * from 'x2'; export * from 'again'; export * from 'stars'",
+		"x1.js":      "export const x = 1, same = 1",
+		"x2.js":      "export const x = 2",
+		"again.js":   "import {same} from 'x1'; export {same}",
+		"hides.js":   "export * from 'stars'; export const x = 3",
+		"passes.js":  "export * from 'cjs/named'; export {count, add} from 'counter'",
+		"loop.js":    "export {loop} from 'loop'",
+		"early.js":   "import self from 'early'; [self]; export default 1",
+		"hoisted.js": "import self from 'hoisted'; export const name = self.name; export default function () {}",
+		"arrow.js":   "export default async () => {}",
+		"class.js":   "export default class { static own = this.name }",
 
 		"https://cdn.test/pkg@1/main.js": "export {one} from './util.js'",
 		"https://cdn.test/pkg@1/util.js": "export const one = 1",
@@ -59,6 +84,32 @@ func TestImports(t *testing.T) {
 		"import 'first'; import 'second'; order":                                `["deep","first","second"]`,
 		"import strict from 'strict'; strict":                                   "true",
 		"export {default} from 'half'":                                          "7",
+
+		"import one from 'common'; import {a, b} from 'cjs/named'; [one, a, b]": "[1,1,2]",
+		"import * as m from 'cjs/named'; ({...m})":                              `{"a":1,"b":2,"default":{"a":1,"b":2}}`,
+		"import m from 'cjs/named'; m === require('./cjs/named.js')":            "true",
+		"require('cjs/sloppy').n":                                               "8",
+		"import three, {n} from 'cjs/compiled'; [three, n]":                     "[3,4]",
+		"import {n} from 'cjs/typed'; n":                                        "5",
+		"import {get} from 'cjs/client'; get()":                                 "6",
+		"require('cjs/ping').saw":                                               `["early"]`,
+		"import 'cjs/own'; own":                                                 "8",
+		"import Lib, {n} from 'umd'; [Lib.n, n, typeof globalThis.Lib]":         `[9,9,"undefined"]`,
+		"import 'umd'; Lib.n":                                                   "9",
+		"await import('umd'); Lib.n":                                            "9",
+		"(await import('umd')).default.n":                                       "9",
+		"import rows from 'rows'; import {n} from 'data'; [rows, n]":            `[[{"id":1}],1]`,
+		"const name = 'half'; const {half} = require(name); half(4)":            "2",
+		"require('odd').early":                                                  "true",
+		"try { require('absent') } catch { return 'caught' }":                   `"caught"`,
+
+		"import * as m from 'stars'; Object.keys(m)":                          `["same"]`,
+		"import {x, same} from 'hides'; [x, same]":                            "[3,1]",
+		"import {a, count, add} from 'passes'; add(); [a, count]":             "[1,1]",
+		"import f, {name} from 'hoisted'; [name, /paddock/.test(f)]":          `["default",false]`,
+		"import f from 'arrow'; import C from 'class'; [f.name, C.own]":       `["default","default"]`,
+		"import n from 'half'; try { n() } catch (e) { return e.message }":    `"n is not a function"`,
+		"import {half} from 'half'; [String(() => half(1)), eval('half(2)')]": `["() => half(1)",1]`,
 
 		"(await import('half.js')).half(16)":                                      "8",
 		"import('half.js').then(m => m.default)":                                  "7",
@@ -96,13 +147,21 @@ func TestImportErrors(t *testing.T) {
 		says       string
 	}{
 		{"import fs from 'node:fs'", "Error", at{Line: 1, Column: 16}, `"node:fs"`},
-		{"import _ from 'lodash'; _ as 1", "Error", at{Line: 1, Column: 15}, `"half.js"`},
+		{"import _ from 'lodash'; _ as 1", "Error", at{Line: 1, Column: 15}, `"bare"`},
 		{"import '../half.js'", "Error", at{Line: 1, Column: 8}, `"../half.js"`},
 		{"\n await import('https://cdn.test/other.js')", "Error", at{Line: 2, Column: 8}, "other.js"},
-		{"await import('__proto__' + '')", "Error", at{Line: 1, Column: 7}, `"half.js"`},
-		{"const fs = require('fs')", "Error", at{Line: 1, Column: 12}, `require("fs"); use import`},
+		{"await import('__proto__' + '')", "Error", at{Line: 1, Column: 7}, `"bare"`},
+		{"const fs = require('fs')", "Error", at{Line: 1, Column: 12}, `cannot find module "fs"`},
+		{"import {x} from 'stars'; x", "SyntaxError", at{Line: 1, Column: 9}, "more than one export *"},
+		{"import {loop} from 'loop'; loop", "SyntaxError", at{Line: 1, Column: 9}, `no export "loop"`},
+		{"import 'early'", "ReferenceError", at{Module: "early.js", Line: 1, Column: 28}, "Cannot access 'default' before"},
+		{"require('slow')", "Error", at{Line: 1, Column: 1}, "awaits at its top level; use import"},
+		{"require('fails')", "RangeError", at{Module: "fails.ts", Line: 2, Column: 7}, "at load"},
+		{"require('cjs/fails')", "TypeError", at{Module: "cjs/fails.js", Line: 2, Column: 18}, "null"},
+		{"import {half} from 'half'; import {one as half} from 'bare'; half", "SyntaxError", at{Line: 1, Column: 43}, "half"},
+		{"import {half} from 'half'\nhalf = 1", "TypeError", at{Line: 2, Column: 6}, "constant"},
 		{"import {third} from 'half'; third", "SyntaxError", at{Line: 1, Column: 9}, `"third"; it exports "default", "half"`},
-		{"import c from 'common'; c", "SyntaxError", at{Line: 1, Column: 8}, "module.exports"},
+		{"import {c} from 'cjs/named'; c", "SyntaxError", at{Line: 1, Column: 9}, `it exports "a", "b", "default"`},
 		{"import {count} from 'counter'\ncount = 1", "TypeError", at{Line: 2, Column: 1}, `"count"`},
 		{"import 'needs'", "Error", at{Module: "needs.js", Line: 2, Column: 8}, `"absent"`},
 		{"import 'broken'", "SyntaxError", at{Module: "broken.js", Line: 2, Column: 11}, ";"},
@@ -114,6 +173,6 @@ func TestImportErrors(t *testing.T) {
 	} {
 		fails(t, input{Code: c.code, Modules: library()}, c.name, c.at, c.says)
 	}
-	fails(t, input{Code: "import 'a'"}, "Error", at{Line: 1, Column: 8}, "it has none")
+	fails(t, input{Code: "import 'a'"}, "Error", at{Line: 1, Column: 8}, "has no modules")
 	fails(t, input{Code: "import 'a'", Modules: modules{"a": "1", "./a": "2"}}, "Error", at{}, "same path")
 }

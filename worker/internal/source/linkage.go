@@ -9,18 +9,23 @@ import (
 
 // Names by which a program or module reaches the loader.
 const (
-	moduleName  = "__paddock_module"
-	importsName = "__paddock_imports"
+	moduleName  = generatedPrefix + "module"
+	importsName = generatedPrefix + "imports"
 )
 
 // A linkage is what a program or module imports and exports.
 type linkage struct {
 	requests []request
 	exports  []export
-	dynamic  []string // literal specifiers of import()
-	computed bool     // some import() has another kind
-	meta     bool     // it uses import.meta
-	require  bool     // it calls require without testing for it
+	dynamic  []dynamicRequest
+	computed bool // some import() or require() has a specifier that is no literal
+	meta     bool // it uses import.meta
+	require  bool // it uses require without testing for it
+	// isESM says that it has syntax which only an ES module may have.
+	isESM                          bool
+	usesCommonJS, testsForCommonJS bool
+	// prologue hoists a default function that has no name.
+	prologue string
 }
 
 // A request is one static "from".
@@ -31,14 +36,28 @@ type request struct {
 	star      bool // export * from
 }
 
-type binding struct {
-	local, name string
-	namespace   bool // import * as local
-	used        bool
-	offset      int
+// A dynamicRequest is an import() or a require() of a literal.
+type dynamicRequest struct {
+	specifier string
+	wanted    bool // its value is used
 }
 
-type export struct{ name, local string }
+// A binding and an export are as in a Description of js/modules.js.
+type binding struct {
+	Local   string  `json:"local"`
+	Request int     `json:"request"`
+	Name    *string `json:"name"` // nil for the namespace
+	Checked bool    `json:"checked"`
+	// used is false for what may name only a type.
+	used   bool
+	offset int
+}
+
+type export struct {
+	Name     string `json:"name"`
+	Local    string `json:"local"`
+	Assigned bool   `json:"assigned"`
+}
 
 func (l *linkage) needsLoader() bool {
 	return len(l.requests) > 0 || len(l.dynamic) > 0 || l.computed || l.meta || l.require
@@ -46,19 +65,18 @@ func (l *linkage) needsLoader() bool {
 
 func (l *linkage) defaultExport() string {
 	for _, e := range l.exports {
-		if e.name == "default" {
-			return e.local
+		if e.Name == "default" {
+			return e.Local
 		}
 	}
 	return ""
 }
 
-// importedNames maps each imported variable to the loader's live view of it.
-func (l *linkage) importedNames() map[string]string {
-	names := map[string]string{}
+func (l *linkage) importedNames() []string {
+	var names []string
 	for _, req := range l.requests {
 		for _, b := range req.bindings {
-			names[b.local] = importsName + "." + b.local
+			names = append(names, b.Local)
 		}
 	}
 	return names
@@ -73,21 +91,30 @@ type linkageReader struct {
 	edits []edit
 }
 
-func (s *scan) readLinkage(statements []statement) (linkage, []edit) {
+func (s *scan) readLinkage(statements []statement) (linkage, []edit, *Error) {
 	r := linkageReader{scan: s}
 	for _, st := range statements {
+		r.isESM = r.isESM || st.kind == importStatement || st.kind == exportList || st.exported()
 		switch {
 		case st.kind == importStatement && r.readImport(st), st.kind == exportList && r.readExportList(st):
 			r.edits = append(r.edits, s.replace(st.span, ";"))
 		case st.isDefault():
 			r.readDefault(st)
 		case st.exported():
-			r.readExportedDeclaration(st)
+			if err := r.readExportedDeclaration(st); err != nil {
+				return linkage{}, nil, err
+			}
 		}
 	}
 	r.readExpressions()
 	r.markUsed(statements)
-	return r.linkage, r.edits
+	if len(r.exports) > 0 {
+		assigned := s.assignedVariables()
+		for i, e := range r.exports {
+			r.exports[i].Assigned = assigned[e.Local]
+		}
+	}
+	return r.linkage, r.edits, nil
 }
 
 func (r *linkageReader) readImport(st statement) bool {
@@ -97,7 +124,7 @@ func (r *linkageReader) readImport(st statement) bool {
 		return r.readRequest(i, request{})
 	}
 	if r.isName(i) {
-		bindings = append(bindings, binding{local: r.word(i), name: "default", offset: r.start(i)})
+		bindings = append(bindings, binding{Local: r.word(i), Name: new("default"), offset: r.start(i)})
 		if r.is(i+1, js.FromToken) {
 			return r.readRequest(i+2, request{bindings: bindings})
 		} else if !r.is(i+1, js.CommaToken) {
@@ -106,12 +133,12 @@ func (r *linkageReader) readImport(st statement) bool {
 		i += 2
 	}
 	if r.is(i, js.MulToken) && r.is(i+1, js.AsToken) && r.isName(i+2) && r.is(i+3, js.FromToken) {
-		return r.readRequest(i+4, request{bindings: append(bindings, binding{local: r.word(i + 2), namespace: true})})
+		return r.readRequest(i+4, request{bindings: append(bindings, binding{Local: r.word(i + 2), offset: r.start(i + 2)})})
 	}
 	pairs, ok := r.namePairs(i)
 	for _, pair := range pairs {
 		ok = ok && r.isName(pair.as)
-		bindings = append(bindings, binding{local: r.word(pair.as), name: unquote(r.word(pair.name)), offset: r.start(pair.name)})
+		bindings = append(bindings, binding{Local: r.word(pair.as), Name: new(unquote(r.word(pair.name))), offset: r.start(pair.name)})
 	}
 	return ok && r.is(r.skip(i), js.FromToken) && r.readRequest(r.skip(i)+1, request{bindings: bindings})
 }
@@ -154,121 +181,121 @@ func (r *linkageReader) readExportList(st statement) bool {
 			return r.readRequest(i+2, request{star: true})
 		}
 		return r.is(i+1, js.AsToken) && r.is(i+3, js.FromToken) &&
-			r.readRequest(i+4, request{bindings: []binding{{local: r.reexport(i + 2), namespace: true}}})
+			r.readRequest(i+4, request{bindings: []binding{{Local: r.reexport(i + 2)}}})
 	}
 	pairs, ok := r.namePairs(i)
 	if !r.is(r.skip(i), js.FromToken) {
 		for _, pair := range pairs {
 			ok = ok && r.isName(pair.name)
-			r.exports = append(r.exports, export{unquote(r.word(pair.as)), r.word(pair.name)})
+			r.exports = append(r.exports, export{Name: unquote(r.word(pair.as)), Local: r.word(pair.name)})
 		}
 		return ok
 	}
 	var req request
 	for _, pair := range pairs {
-		req.bindings = append(req.bindings, binding{local: r.reexport(pair.as), name: unquote(r.word(pair.name))})
+		req.bindings = append(req.bindings, binding{Local: r.reexport(pair.as), Name: new(unquote(r.word(pair.name)))})
 	}
 	return ok && r.readRequest(r.skip(i)+1, req)
 }
 
 // reexport exports, under the name at token i, a variable for the caller to import.
 func (r *linkageReader) reexport(i int) (local string) {
-	local = "__paddock_export" + strconv.Itoa(len(r.exports))
-	r.exports = append(r.exports, export{unquote(r.word(i)), local})
+	local = generatedPrefix + "export" + strconv.Itoa(len(r.exports))
+	r.exports = append(r.exports, export{Name: unquote(r.word(i)), Local: local})
 	return local
 }
 
 // declaredName returns the variable that a function, class or default export ends up in.
 func (s *scan) declaredName(st statement) string {
+	i := st.first
+	for st.kind == classDeclaration && i < st.end && !s.is(i, js.ClassToken) { // past any decorators
+		i = s.skip(i)
+	}
 	switch {
-	case st.kind == functionDeclaration && s.functionName(st.first) >= 0:
-		return s.word(s.functionName(st.first))
-	case st.kind == classDeclaration && s.isName(st.first+1):
-		return s.word(st.first + 1)
+	case st.kind == functionDeclaration && s.functionName(i) >= 0:
+		return s.word(s.functionName(i))
+	case st.kind == classDeclaration && s.isName(i+1):
+		return s.word(i + 1)
 	default:
 		return defaultName
 	}
 }
 
+// readDefault gives a function or a class that has no name the name "default", as a property's value gets its key.
 func (r *linkageReader) readDefault(st statement) {
 	if r.defaultExport() != "" {
 		return
 	}
 	name := r.declaredName(st)
-	r.exports = append(r.exports, export{"default", name})
-	if st.kind == expressionStatement {
-		r.edits = append(r.edits, r.replace(st.keywords, ";const "+name+" = "))
-		return
+	r.exports = append(r.exports, export{Name: "default", Local: name})
+	_, isFunction := r.functionLiteral(st.span)
+	before, after := ";", ""
+	switch {
+	case name != defaultName:
+	case st.kind == functionDeclaration:
+		const maker = defaultName + "_maker"
+		r.prologue = name + "=" + maker + "();"
+		before, after = ";var "+name+";"+name+"??="+maker+"();"+hoistedMaker(maker, "default"), hoistedMakerEnd("default")
+	case isFunction || st.kind == classDeclaration || r.is(st.first+1, js.ClassToken) && r.is(st.first, js.OpenParenToken):
+		before, after = ";const "+name+"={default:", "}.default;"
+	default:
+		before = ";const " + name + "="
 	}
-	r.edits = append(r.edits, r.replace(st.keywords, ";"))
-	if name == defaultName {
-		after := r.end(r.accept(max(st.first, r.functionKeyword(st.first))+1, js.MulToken) - 1)
-		r.edits = append(r.edits, edit{after, after, " " + name})
-	}
+	end := r.end(st.end - 1)
+	r.edits = append(r.edits, r.replace(st.keywords, before), edit{end, end, after})
 }
 
-func (r *linkageReader) readExportedDeclaration(st statement) {
+func (r *linkageReader) readExportedDeclaration(st statement) (err *Error) {
 	var names []string
 	switch st.kind {
 	case functionDeclaration, classDeclaration:
 		names = []string{r.declaredName(st)}
 	case variableDeclaration:
 		list, _ := r.declarators(r.firstBinding(st.first))
-		for _, d := range list {
-			names = append(names, r.boundNames(d.binding)...)
-		}
+		names, err = r.boundNames(list)
 	default:
-		return
+		return nil
 	}
 	for _, name := range names {
-		r.exports = append(r.exports, export{name, name})
+		r.exports = append(r.exports, export{Name: name, Local: name})
 	}
 	r.edits = append(r.edits, r.replace(st.keywords, ";"))
+	return err
 }
 
-// boundNames lists the variables that the name or pattern at i declares.
-func (s *scan) boundNames(i int) []string {
-	var names []string
-	for end := s.skip(i); i < end; {
-		switch {
-		case s.is(i, js.EqToken): // a default value
-			for i < end && !s.is(i, js.CommaToken, js.CloseBraceToken, js.CloseBracketToken) {
-				i = s.skip(i)
-			}
-		case s.skip(i) < end && s.is(s.skip(i), js.ColonToken): // a key
-			i = s.skip(i)
-		default:
-			if s.isName(i) {
-				names = append(names, s.word(i))
-			}
-			i++
-		}
-	}
-	return names
-}
-
-// readExpressions finds import(), import.meta and require().
+// readExpressions finds import(), import.meta, and the signs of CommonJS.
 func (r *linkageReader) readExpressions() {
 	testsRequire := false
 	for i, t := range r.tokens {
-		switch {
-		case t.kind == js.IdentifierToken && r.word(i) == "require":
-			r.require = r.require || r.isCall(i)
-			testsRequire = testsRequire || r.is(i-1, js.TypeofToken)
+		switch word, tested := r.word(i), r.is(i-1, js.TypeofToken); {
+		case word == "require" && r.refers(i):
+			r.require, r.usesCommonJS, testsRequire = true, true, testsRequire || tested
+			if r.isCall(i) {
+				r.readDynamic(i, true)
+			} else {
+				r.computed = r.computed || !tested && !r.is(i+1, js.DotToken)
+			}
+		case (word == "module" || word == "exports") && r.refers(i):
+			r.usesCommonJS, r.testsForCommonJS = true, r.testsForCommonJS || tested
 		case t.kind != js.ImportToken:
 		case r.is(i+1, js.DotToken) && r.word(i+2) == "meta":
-			r.meta = true
+			r.meta, r.isESM = true, true
 			r.edits = append(r.edits, r.replace(span{i, i + 1}, moduleName))
 		case r.isCall(i):
-			if r.is(i+2, js.StringToken) && r.is(i+3, js.CloseParenToken, js.CommaToken) {
-				r.dynamic = append(r.dynamic, unquote(r.word(i+2)))
-			} else {
-				r.computed = true
-			}
+			alone := r.is(i-1, js.AwaitToken) && (r.at(i-1).newline && r.at(i-2).operand || r.is(i-2, endToken, js.SemicolonToken, js.OpenBraceToken))
+			r.readDynamic(i, !alone || r.is(r.skip(i+1), js.DotToken, endToken))
 			r.edits = append(r.edits, r.replace(span{i, i + 1}, moduleName+".importModule"))
 		}
 	}
 	r.require = r.require && !testsRequire
+}
+
+func (r *linkageReader) readDynamic(callee int, wanted bool) {
+	if r.is(callee+2, js.StringToken) && r.is(callee+3, js.CloseParenToken, js.CommaToken) {
+		r.dynamic = append(r.dynamic, dynamicRequest{unquote(r.word(callee + 2)), wanted})
+	} else {
+		r.computed = true
+	}
 }
 
 // markUsed tells imports of values from those that may name only a type.
@@ -286,7 +313,7 @@ func (r *linkageReader) markUsed(statements []statement) {
 	}
 	for _, req := range r.requests {
 		for i, b := range req.bindings {
-			req.bindings[i].used = used[b.local]
+			req.bindings[i].used = used[b.Local]
 		}
 	}
 }

@@ -55,7 +55,7 @@ func (s *scan) topStatement(i int) statement {
 	switch {
 	case st.isDefault() && s.functionKeyword(first) >= 0:
 		st.kind, st.end = functionDeclaration, s.bodyEnd(first)
-	case st.isDefault() && !s.is(first, js.ClassToken):
+	case st.isDefault() && !s.is(first, js.ClassToken, decoratorToken):
 		st.kind, st.end = expressionStatement, s.expressionEnd(first, false)
 	case s.bodyOfCompound(first) != first:
 		st.end = s.compoundEnd(first)
@@ -126,7 +126,7 @@ func (s *scan) simpleStatement(i int) (kind statementKind, end int) {
 		return otherStatement, s.skip(s.skip(i + 1))
 	case js.TryToken:
 		return otherStatement, s.tryEnd(i)
-	case js.ClassToken:
+	case js.ClassToken, decoratorToken:
 		return classDeclaration, s.bodyEnd(i)
 	case js.ReturnToken, js.ThrowToken, js.BreakToken, js.ContinueToken:
 		if s.at(i + 1).newline {
@@ -230,7 +230,7 @@ func (s *scan) bodyEnd(i int) int {
 // expressionEnd finds the semicolon, written or implied, that ends an expression.
 func (s *scan) expressionEnd(i int, stopAtComma bool) int {
 	for last := -1; i < len(s.tokens); {
-		if s.is(i, js.SemicolonToken) || stopAtComma && s.is(i, js.CommaToken) ||
+		if _, closes := openerOf(s.kind(i)); closes || s.is(i, js.SemicolonToken) || stopAtComma && s.is(i, js.CommaToken) ||
 			last >= 0 && s.at(i).newline && s.at(i-1).operand && !s.continues(last, i) {
 			return i
 		}

@@ -1,7 +1,7 @@
 package source
 
 import (
-	"path"
+	"slices"
 	"strings"
 )
 
@@ -10,11 +10,15 @@ func prepare(in Input, compile compiler) (text, *Error) {
 	if err != nil {
 		return text{}, err
 	}
-	program, err := translator{compile: compile, retain: in.Retain}.translateMarkdown(code)
+	tr := translator{compile: compile, kind: programKind, retain: in.Retain}
+	if in.Session {
+		tr.kind = sessionKind
+	}
+	program, err := tr.translateMarkdown(code)
 	if err != nil {
 		return text{}, err
 	}
-	if !program.needsLoader() {
+	if program.kind == programKind && !program.needsLoader() {
 		return program.function, nil
 	}
 	script, err := link(program, in.Modules, compile)
@@ -24,27 +28,46 @@ func prepare(in Input, compile compiler) (text, *Error) {
 	return script, compile.check(script)
 }
 
+// unitKind is the kind of a Description in js/modules.js.
+type unitKind string
+
+const (
+	programKind unitKind = "program"
+	sessionKind unitKind = "session"
+	moduleKind  unitKind = "module"
+	commonKind  unitKind = "common"
+	scriptKind  unitKind = "script"
+	jsonKind    unitKind = "json"
+)
+
 // A unit is a program or module in a form that V8 accepts.
 type unit struct {
 	linkage
-	// body is the JavaScript that the linkage's offsets refer to.
+	compile compiler
+	kind    unitKind
+	// scan is the JavaScript that the linkage's offsets refer to, and body what is left of it without module syntax.
+	scan *scan
 	body text
-	// function is an expression for an async function. For a module, and for a
-	// program that needs the loader, it is one for a Factory of loader.js instead.
+	// typed says that it was TypeScript, and lowered that it has syntax which V8 lacks.
+	typed, lowered bool
+	// function is an expression for a Factory of js/modules.js. For a plain program that needs none, it is one for an async function.
 	function text
 }
 
 // A translator makes a unit of one text.
 type translator struct {
 	compile compiler
-	module  bool
-	typed   bool // known to be TypeScript
-	retain  bool
+	kind    unitKind
+	// typed says that it is known to be TypeScript, and common to be CommonJS.
+	typed, common bool
+	retain        bool
 }
 
-func moduleTranslator(name string, compile compiler) translator {
-	extension := strings.ToLower(path.Ext(name))
-	return translator{compile: compile, module: true, typed: extension == ".ts" || extension == ".mts"}
+func moduleTranslator(extension string, compile compiler) translator {
+	return translator{
+		compile: compile, kind: moduleKind,
+		typed: slices.Contains([]string{".ts", ".mts", ".cts"}, extension), common: extension == ".cjs" || extension == ".cts",
+	}
 }
 
 // translateMarkdown translates a text's fence, unless it has none or is a program with one in a literal.
@@ -73,57 +96,112 @@ func (tr translator) translate(code text) (unit, *Error) {
 	}
 	s := scanText(code)
 	if !tr.typed && !s.broken && !s.guessed && !s.hasTypeArguments() {
-		if u, err := tr.wrap(s, false); err == nil {
+		if u, err := tr.read(s, false); err == nil {
 			return u, nil
 		}
 	}
+	tr.typed = true
 	if s, err = stripTypes(s); err != nil {
 		return unit{}, err
 	}
-	u, err := tr.wrap(s, false)
+	u, err := tr.read(s, false)
 	if err != nil {
-		return tr.wrap(s, true)
+		return tr.read(s, true)
 	}
 	return u, nil
 }
 
-// wrap makes a function of JavaScript.
-func (tr translator) wrap(s *scan, lower bool) (unit, *Error) {
+// read makes a unit of JavaScript.
+func (tr translator) read(s *scan, lower bool) (unit, *Error) {
 	statements := s.outline()
-	links, edits := s.readLinkage(statements)
-	if !tr.module {
-		edits = append(s.resultEdits(statements, links.defaultExport(), tr.retain), edits...)
+	links, edits, err := s.readLinkage(statements)
+	if err != nil {
+		return unit{}, err
+	}
+	if tr.kind != moduleKind {
+		edits = append(edits, s.resultEdits(statements, links.defaultExport(), tr)...)
 	}
 	if lower {
 		edits = append(edits, s.regExpEdits()...)
 	}
-
-	head := "async function(){"
-	if tr.module {
-		head += `"use strict";await ` + moduleName + ".declare(" + getters(links.exports) + ");"
-	}
-	if tr.module || links.needsLoader() {
-		parameters := moduleName + "," + importsName
-		if links.require {
-			parameters += ",require"
-		}
-		head = "(" + parameters + ")=>" + head
-	}
-	u := unit{linkage: links, body: s.text, function: enclose("("+head, s.apply(edits), "\n})")}
-
-	if imported := links.importedNames(); lower || len(imported) > 0 {
-		var err *Error
-		if u.function, err = rewrite(u.function, imported, lower); err != nil {
-			return unit{}, err
+	u := unit{linkage: links, compile: tr.compile, kind: tr.kind, scan: s, body: s.apply(edits), typed: tr.typed, lowered: lower}
+	// As in Node, what cannot be CommonJS is an ES module.
+	if common := u; tr.kind == moduleKind && !links.isESM && (tr.common || links.usesCommonJS) {
+		if common.kind = commonKind; common.wrap("", nil) == nil {
+			return common, nil
 		}
 	}
-	return u, tr.compile.check(u.function)
+	if err := u.wrap("", nil); err != nil || tr.kind != sessionKind {
+		return u, err
+	}
+	// V8 has judged the declarations as they were written. Only now are they taken out.
+	var guard string
+	if u.body, guard, err = hoist(u.body, u.importedNames()); err != nil {
+		return unit{}, err
+	}
+	return u, u.wrap(guard, nil)
 }
 
-func getters(exports []export) string {
-	var list strings.Builder
-	for _, e := range exports {
-		list.WriteString("[" + literal(e.name) + ",()=>" + e.local + "],")
+// wrap sets the function. guard is the head of a statement that is to enclose it.
+// live maps the imports that have to be read afresh at each use to the expression that does that.
+func (u *unit) wrap(guard string, live map[string]string) (err *Error) {
+	head := "async function(){"
+	switch u.kind {
+	case commonKind:
+		head = "function(module,exports,require){"
+	case moduleKind:
+		head += `"use strict";` + u.declareExports()
+	default:
 	}
-	return "[" + list.String() + "]"
+	u.function = enclose("("+head, u.body, "\n})")
+	if u.lowered || len(live) > 0 {
+		if u.function, err = rewrite(u.function, live, u.lowered); err != nil {
+			return err
+		}
+	}
+	if u.kind != programKind || u.needsLoader() {
+		var b builder
+		b.write("((", moduleName, ",", importsName)
+		if u.require {
+			b.write(",require")
+		}
+		b.write(")=>{")
+		u.bindImports(&b, live)
+		b.write(guard, "return ")
+		b.add(u.function)
+		b.write("})")
+		u.function = b.text()
+	}
+	return u.compile.check(u.function)
+}
+
+// hasVariable is false for what a module only passes on, and for what a session binds itself.
+func (u *unit) hasVariable(b binding) bool {
+	if strings.HasPrefix(b.Local, generatedPrefix) {
+		return u.kind != moduleKind
+	}
+	return u.kind != sessionKind
+}
+
+// bindImports makes a constant of each import that is not live.
+func (u *unit) bindImports(b *builder, live map[string]string) {
+	for _, req := range u.requests {
+		for _, bound := range req.bindings {
+			if _, isLive := live[bound.Local]; !isLive && u.hasVariable(bound) {
+				b.writeFor(u.scan.text, bound.offset, "const "+bound.Local+"="+importsName+"."+bound.Local+";")
+			}
+		}
+	}
+}
+
+// declareExports gives the loader a module's variables before its first statement, so that a cycle can call its functions.
+func (u *unit) declareExports() string {
+	var code strings.Builder
+	imported := u.importedNames()
+	for _, e := range u.exports {
+		if !slices.Contains(imported, e.Local) {
+			code.WriteString("[" + literal(e.Local) + ",()=>" + e.Local + "],")
+		}
+	}
+	return u.prologue + "if(" + moduleName + ".declare([" + code.String() + "]))await " + moduleName + ".turn;"
 }

@@ -16,10 +16,12 @@ type moduleMap struct {
 	texts map[string]string
 	keys  []string          // sorted
 	paths map[string]string // path to key
+	// spellings is the inverse of paths.
+	spellings map[string][]string
 }
 
 func newModuleMap(texts map[string]string) (moduleMap, *Error) {
-	m := moduleMap{texts: texts, keys: slices.Sorted(maps.Keys(texts)), paths: map[string]string{}}
+	m := moduleMap{texts: texts, keys: slices.Sorted(maps.Keys(texts)), paths: map[string]string{}, spellings: map[string][]string{}}
 	for _, key := range m.keys {
 		name := join("", key)
 		if other, taken := m.paths[name]; taken && texts[other] != texts[key] {
@@ -37,10 +39,13 @@ func newModuleMap(texts map[string]string) (moduleMap, *Error) {
 			}
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(m.paths)) {
+		m.spellings[m.paths[name]] = append(m.spellings[m.paths[name]], name)
+	}
 	return m, nil
 }
 
-func scriptExtensions() []string { return []string{".js", ".mjs", ".ts", ".mts"} }
+func scriptExtensions() []string { return []string{".js", ".mjs", ".cjs", ".ts", ".mts", ".cts"} }
 
 func stem(name string) string {
 	if extension := path.Ext(name); slices.Contains(scriptExtensions(), extension) {
@@ -69,7 +74,7 @@ func asDirectory(name string) []string {
 }
 
 // join gives the path that a specifier means in the module at importer. Unlike
-// path.Join it keeps the "//" of a URL. loader.js does the same for computed specifiers.
+// path.Join it keeps the "//" of a URL. js/modules.js does the same.
 func join(importer, specifier string) string {
 	var segments []string
 	parts := strings.Split(strings.TrimPrefix(specifier, "/"), "/")
@@ -90,15 +95,6 @@ func join(importer, specifier string) string {
 func (m moduleMap) resolve(importer, specifier string) (key string, ok bool) {
 	key, ok = m.paths[join(importer, specifier)]
 	return key, ok
-}
-
-// available ends the message of a failed import.
-func (m moduleMap) available() string {
-	const rule = "only modules sent with the request can be imported (no Node built-ins, packages or downloads), and "
-	if len(m.keys) == 0 {
-		return rule + "it has none"
-	}
-	return rule + "it has " + listNames(m.keys)
 }
 
 func listNames(names []string) string {

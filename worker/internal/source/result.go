@@ -9,9 +9,10 @@ import (
 
 // Names that generated code adds to a program's scope.
 const (
-	defaultName = "__paddock_default" // a default export with no name of its own
-	valueName   = "__paddock_value"
-	recordName  = "__paddock_record"
+	generatedPrefix = "__paddock_"
+	defaultName     = generatedPrefix + "default" // a default export with no name of its own
+	valueName       = generatedPrefix + "value"
+	recordName      = generatedPrefix + "record"
 )
 
 // A function is one that the top level declares or holds in a variable.
@@ -78,14 +79,14 @@ func (s *scan) isObjectLiteral(st statement) bool {
 // A resultPlan works out which edits make a program return its result.
 type resultPlan struct {
 	*scan
-	statements []statement // without imports, export lists and "use strict"
-	functions  []function
-	retain     bool
+	statements      []statement // without imports, export lists and "use strict"
+	functions       []function
+	retain, session bool
 }
 
 // resultEdits takes the variable that holds the default export, or "".
-func (s *scan) resultEdits(statements []statement, defaultExport string, retain bool) []edit {
-	p := resultPlan{scan: s, retain: retain}
+func (s *scan) resultEdits(statements []statement, defaultExport string, tr translator) []edit {
+	p := resultPlan{scan: s, retain: tr.retain, session: tr.kind == sessionKind}
 	for _, st := range statements {
 		directive := st.end == st.first+1 && !st.exported() && s.is(st.first, js.StringToken) && unquote(s.word(st.first)) == "use strict"
 		if st.kind != importStatement && st.kind != exportList && !directive {
@@ -167,7 +168,8 @@ func (p resultPlan) function(name string) (function, bool) {
 func (p resultPlan) uncalledEntry() (function, bool) {
 	entry, ok := p.function("main")
 	if !ok && len(p.statements) == 1 && len(p.functions) == 1 {
-		entry, ok = p.functions[0], true
+		// In a session, one that needs arguments is there for later programs.
+		entry, ok = p.functions[0], !p.session || p.retain || !p.functions[0].parameters
 	}
 	if !ok {
 		return function{}, false

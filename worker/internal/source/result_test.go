@@ -97,7 +97,7 @@ func TestEntryFunctionIsCalledOnce(t *testing.T) {
 		main + "export { main as default }":                          "1",
 		main + "export default await main()":                         "1",
 		main + "export default main()":                               "1",
-		main + "if (import.meta.main) await main()":                  "undefined",
+		main + "if (import.meta.main) await main()":                  "null",
 		"export default {n: await t.echo(1)}":                        `{"n":1}`,
 	} {
 		calls(t, code, want, 1)

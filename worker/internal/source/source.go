@@ -1,8 +1,8 @@
 // Package source turns the text that a caller sent into one script for V8, and
 // maps positions in that script back to the text. docs/programs.md has the rules.
 //
-// It runs in the confined child, so it opens no file. Plain JavaScript without
-// static imports never reaches esbuild, whose first use costs more than a whole run.
+// It runs in a confined helper, so it opens no file. Plain JavaScript
+// seldom reaches esbuild, which costs as much as a whole run.
 package source
 
 import "fmt"
@@ -15,6 +15,8 @@ type Input struct {
 	Modules map[string]string
 	// Retain makes an entry function that declares a parameter the result, uncalled.
 	Retain bool
+	// Session makes what the top level declares the variables of a session.
+	Session bool
 }
 
 // Position is a place in the caller's text.
@@ -69,8 +71,8 @@ func (p *Program) Locate(line, column int) (Position, bool) {
 // compile asks V8 to compile a candidate without running it, and returns nil or
 // the syntax error with its position in that script. After a success, the last
 // script that compile accepted is the one to run. It holds no NUL, defines no
-// globals, and evaluates to an async function whose value, when called once with
-// no arguments, is the program's result.
+// globals, and evaluates to a function whose value, when called once, is a promise of the
+// program's result. If that declares a parameter, it takes link of js/modules.js.
 func Prepare(in Input, compile func(script string) *Error) (*Program, error) {
 	script, err := prepare(in, compile)
 	if err != nil {

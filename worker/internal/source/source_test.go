@@ -8,8 +8,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/internal/testkit"
+	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker/internal/engine"
+	"github.com/paddock/paddock/worker/internal/guest/guesttest"
 	"github.com/paddock/paddock/worker/internal/source"
 )
 
@@ -87,6 +90,9 @@ func run(t *testing.T, in input) outcome {
 	entry, err := s.script.Run()
 	check(err)
 	check(s.SetGlobal("entry", entry))
+	if s.eval(t, "entry.length") != "0" {
+		return runInGuest(t, in)
+	}
 	s.eval(t, driver)
 	reported := func(field string) string { return s.eval(t, "driverReport."+field+` ?? ""`) }
 	got := outcome{value: reported("value")}
@@ -94,6 +100,21 @@ func run(t *testing.T, in input) outcome {
 	check(err)
 	if got.value == "" {
 		got.err = source.Error{Name: reported("name"), Message: reported("message"), Position: locate(program, reported("stack"))}
+	}
+	return got
+}
+
+// runInGuest runs a program that needs the runtime's loader.
+func runInGuest(t *testing.T, in input) (got outcome) {
+	t.Helper()
+	program := &protocol.Program{Code: in.Code, Modules: in.Modules, Retain: in.Retain, Providers: []protocol.Provider{{Name: "t"}}}
+	ended := guesttest.RunWith(t, program, func(call message.Call) message.Answer {
+		got.calls++
+		return message.Answer{Value: call.Value}
+	})
+	if got.value = ended.Value; ended.Fault != nil {
+		f := ended.Fault
+		got.err = source.Error{Name: f.Name, Message: f.Message, Position: at{Module: f.Module, Line: f.Line, Column: f.Column}}
 	}
 	return got
 }

@@ -1,6 +1,8 @@
 package source
 
 import (
+	"cmp"
+	"slices"
 	"sort"
 	"strings"
 	"sync"
@@ -39,13 +41,13 @@ type edit struct {
 	code     string
 }
 
-// apply makes the edits; those at one offset keep their order. An edit that
+// apply makes the edits. At one offset, insertions come first, in their order. An edit that
 // starts inside an earlier one, as only invalid code brings about, is dropped.
 func (t text) apply(edits []edit) text {
 	if len(edits) == 0 {
 		return t
 	}
-	sort.SliceStable(edits, func(i, j int) bool { return edits[i].from < edits[j].from })
+	slices.SortStableFunc(edits, func(a, b edit) int { return cmp.Or(a.from-b.from, a.to-b.to) })
 	var b builder
 	done := 0
 	for _, e := range edits {

@@ -31,7 +31,7 @@ function prepareWithV8(bytes, refused, refusal) {
 
 /**
  * @param {Uint8Array} bytes
- * @returns {{entry: () => Promise<unknown>, retain: boolean, providers: string[]} | undefined} undefined if the job has failed
+ * @returns {{entry: (link?: Function) => Promise<unknown>, retain: boolean, providers: string[]} | undefined} undefined if the job has failed
  */
 exports.load = (bytes) => {
   expectHelper(); // the node sends one with every program

@@ -4,6 +4,7 @@ const { bareArray, uncurry } = require("./host.js");
 const { madeSinceWake } = require("./calls.js");
 const { describe } = require("./errors.js");
 const { fail, failWith, job, succeed } = require("./job.js");
+const { link } = require("./modules.js");
 const program = require("./program.js");
 const { defineProvider } = require("./providers.js");
 const { decode, encode } = require("./values.js");
@@ -79,7 +80,8 @@ exports.start = (encoded) => {
   const { providers } = loaded;
   for (let i = 0; i < providers.length; i += 2) defineProvider(providers[i], providers[i + 1]);
   retain = loaded.retain;
-  void finishWith(loaded.entry);
+  const { entry } = loaded;
+  void finishWith(entry.length > 0 ? () => entry(link) : entry);
 };
 
 /**
