@@ -43,7 +43,7 @@ func (d *durableCaller) Trace(ctx context.Context, runID string) (context.Contex
 
 func (d *durableCaller) Attempt(ctx context.Context, request protocol.Request, peer host.Peer) message.Result {
 	c := d.pattern.client
-	wire := c.newRequest(protocol.ActionDurable)
+	wire := c.newRequest(protocol.ActionExtended)
 	wire.RunID, wire.Program, wire.Limits, wire.Durable = request.RunID, request.Program, request.Limits, request.Durable
 	return c.attempt(ctx, wire, peer, func(message.Started) {})
 }

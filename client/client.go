@@ -76,14 +76,22 @@ func (c *Client) Close() { c.conn.close() }
 // error, if any, is a [*protocol.Fault], and the result then holds the logs and
 // calls up to the fault.
 //
-// When ctx ends, the program is killed and its handlers' contexts end. Execute
-// does not wait for handlers that ignore that.
+// When ctx ends, the program is stopped and its handlers' contexts end. Execute
+// does not wait for handlers that ignore that. A session survives it.
 func (c *Client) Execute(ctx context.Context, request Request) (*Result, error) {
 	program, p, fault := c.prepare(&request)
 	wire := c.newRequest(protocol.ActionRun)
 	wire.RunID, wire.Program, wire.Limits = bridge.NewRunID(), program, request.Limits
+	if program.Session || program.Input != nil {
+		wire.Action = protocol.ActionExtended
+	}
+	if program.Session && request.Session != NewSession {
+		var malformed *protocol.Fault
+		wire.ExecutionID, malformed = parseExecutionID(request.Session)
+		fault = cmp.Or(malformed, fault)
+	}
 	if fault != nil {
-		return &Result{RunID: wire.RunID}, fault
+		return &Result{RunID: wire.RunID, ExecutionID: wire.ExecutionID}, fault
 	}
 	return c.run(ctx, wire, p, request.OnEvent)
 }
@@ -91,17 +99,23 @@ func (c *Client) Execute(ctx context.Context, request Request) (*Result, error) 
 // prepare checks a request, and splits it into what the node is sent and what stays here.
 func (c *Client) prepare(request *Request) (*protocol.Program, *performer, *protocol.Fault) {
 	program := &protocol.Program{Code: request.Code, Modules: request.Modules, Providers: declare(request.Providers),
-		Outbound: request.Outbound, Retain: request.RetainHandles}
+		Outbound: request.Outbound, Retain: request.RetainHandles, Session: request.Session != ""}
 	p := &performer{
 		tools: &toolbox{providers: request.Providers}, interceptor: request.Interceptor,
 		transport: request.Transport, interceptFetch: request.InterceptFetch,
+	}
+	if request.Input != nil {
+		var err error
+		if program.Input, err = marshal(request.Input); err != nil {
+			return program, p, protocol.InvalidRequest.Faultf("the input cannot be encoded as JSON: %v", err)
+		}
 	}
 	return program, p, cmp.Or(program.Validate(), request.checkOutbound(), c.checkTools(request.Providers))
 }
 
 // Invoke calls a function of a retained execution, and returns as [Client.Execute]
 // does. Invocations of one execution run one at a time, in order of arrival.
-// Cancelling one that has started closes the execution.
+// Cancelling one that has started closes the execution, unless that is a session.
 func (c *Client) Invoke(ctx context.Context, invocation Invocation) (*Result, error) {
 	wire := c.newRequest(protocol.ActionInvoke)
 	wire.RunID, wire.Handle, wire.Limits = bridge.NewRunID(), invocation.Handle.ID, invocation.Limits
@@ -120,7 +134,7 @@ func (c *Client) Invoke(ctx context.Context, invocation Invocation) (*Result, er
 	}, invocation.OnEvent)
 }
 
-// Release closes a retained execution, and cancels any invocation that is running.
+// Release closes a retained execution or a session, and cancels any job that is running there.
 func (c *Client) Release(ctx context.Context, executionID string) error {
 	wire := c.newRequest(protocol.ActionRelease)
 	var fault *protocol.Fault
@@ -145,7 +159,7 @@ func (c *Client) newRequest(action protocol.Action) *protocol.Request {
 func parseExecutionID(text string) (string, *protocol.Fault) {
 	id, err := uuid.Parse(text)
 	if err != nil {
-		return "", protocol.ExecutionNotFound.Faultf("the execution id is not a UUID; use the one that a run with retained handles returned")
+		return "", protocol.ExecutionNotFound.Faultf("the execution id is not a UUID; use the one that a session, or a run with retained handles, returned")
 	}
 	return id.String(), nil
 }

@@ -38,6 +38,8 @@ type job struct {
 	body []byte
 	// onStarted takes the node's first message.
 	onStarted func(message.Started)
+	// session is the id of the job's session, until the node says that it has ended.
+	session string
 
 	// lastTurn is when the loop last ran. After a long gap, the node's silence does not count until listenUntil.
 	lastTurn, listenUntil time.Time
@@ -118,7 +120,10 @@ func (j *job) flush(now time.Time) time.Time {
 
 // fail ends the job. Once the caller has given up, that is the fault, whatever else went wrong.
 func (j *job) fail(fault *protocol.Fault) {
-	j.result = &message.Result{Fault: cmp.Or(j.cancelled, fault)}
+	j.result = &message.Result{Fault: cmp.Or(j.cancelled, fault), ExecutionID: j.session}
+	if j.session != "" && j.result.Fault.Code == protocol.WorkerLost {
+		j.result.Fault = protocol.WorkerLost.Faultf("%s; if the node is gone, so are the session and its variables", fault.Message)
+	}
 }
 
 func (j *job) onMessage(ctx context.Context, m *nats.Msg) {
@@ -144,6 +149,7 @@ func (j *job) onPacket(ctx context.Context, p *protocol.Packet) {
 		j.host.Receive(m, over)
 		switch m := m.(type) {
 		case message.Started:
+			j.session = m.ExecutionID
 			j.onStarted(m)
 		case message.Request:
 			j.link.Send(message.Request{Body: j.body}.Envelope(), nil)
@@ -160,6 +166,12 @@ func (j *job) onPacket(ctx context.Context, p *protocol.Packet) {
 }
 
 func (j *job) onResult(result message.Result) {
+	if j.session != "" && result.ExecutionID == "" {
+		j.session = ""
+		if j.cancelled != nil {
+			j.cancelled.Message += "; the session has ended and its variables are gone"
+		}
+	}
 	switch {
 	case result.Fault != nil && j.cancelled != nil:
 		j.fail(j.cancelled)

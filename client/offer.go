@@ -46,7 +46,7 @@ func newOffered(request *protocol.Request) *offered {
 	head := *request
 	head.Action, head.Args, o.body = protocol.ActionLarge, nil, request.Args
 	if p := request.Program; p != nil {
-		head.Program = &protocol.Program{Outbound: p.Outbound, Retain: p.Retain}
+		head.Program = &protocol.Program{Outbound: p.Outbound, Retain: p.Retain, Session: p.Session}
 		o.body = protocol.Encode(make([]byte, 0, leastSize(request)+link.MaxPush), p)
 	}
 	head.Size = len(o.body)
@@ -59,7 +59,7 @@ func newOffered(request *protocol.Request) *offered {
 func leastSize(request *protocol.Request) int {
 	size := len(request.Args)
 	if p := request.Program; p != nil {
-		size += len(p.Code)
+		size += len(p.Code) + len(p.Input)
 		for _, text := range p.Modules {
 			size += len(text)
 		}
@@ -88,9 +88,10 @@ func (c *connection) offer(ctx context.Context, box *mailbox, request *protocol.
 		return accepted{}, protocol.TooLarge("the request", o.size, c.maxMessage)
 	}
 	wanted := dispatch.Request{Subject: c.subjects.Run(), Size: len(o.data), Memory: request.Limits.Memory}
-	if request.Program != nil {
-		wanted.Retain = request.Program.Retain
-	} else {
+	if p := request.Program; p != nil {
+		wanted.Retain, wanted.Session = p.Retain || p.Session, p.Session
+	}
+	if request.ExecutionID != "" {
 		wanted.Subject, wanted.Pinned = c.subjects.Execution(request.ExecutionID), true
 	}
 	search := dispatch.New(&c.fleet, wanted, time.Now())
@@ -147,7 +148,7 @@ func (c *connection) onAnswer(search *dispatch.Dispatch, o *offered, m *nats.Msg
 	case len(m.Data) == 0 && m.Header.Get("Status") == "503":
 		search.NoResponders(now)
 	case protocol.Decode(m.Data, p) != nil:
-	case p.Notice == protocol.NoticeRefused && p.Fault != nil && (o.body != nil || o.request.Durable != nil) && isUnknownAction(p.Fault):
+	case p.Notice == protocol.NoticeRefused && p.Fault != nil && (o.body != nil || o.request.Action == protocol.ActionExtended) && isUnknownAction(p.Fault):
 		reason := o.onOldNode()
 		search.TooOld(m.Reply, reason, len(o.data), now)
 	case p.Notice == protocol.NoticeRefused && p.Fault != nil:

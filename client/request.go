@@ -6,11 +6,20 @@ import (
 	"github.com/paddock/paddock/protocol"
 )
 
+// NewSession, as a request's Session, starts one.
+const NewSession = "new"
+
 // Request is a program to run.
 type Request struct {
 	// Code is the body of an async function, in JavaScript or TypeScript.
 	Code string
-	// Modules is everything that the program can import: source text by specifier.
+	// Input, unless nil, is encoded with encoding/json, and the program reads it as the global input.
+	Input any
+	// Session, if set, keeps the program's top-level variables, functions, classes and imports for the next program.
+	// It is [NewSession], or the ExecutionID of an earlier result. A session runs its programs one at a time, and keeps
+	// the memory limit that it started with. It lives until it is released, or has been idle too long.
+	Session string
+	// Modules is what the program can import beside the node's packages: source text by specifier.
 	Modules   map[string]string
 	Providers []Provider
 	// Limits overrides the node's defaults, field by field.

@@ -21,7 +21,7 @@ type Result struct {
 	Logs  []Log
 	// Calls lists tool calls and fetches in the order in which the caller learned of them.
 	Calls []Call
-	// ExecutionID is set if the execution is retained.
+	// ExecutionID is set if the execution is retained. A session's is set even after a fault, unless the session is known to have ended.
 	ExecutionID string
 	// Handles maps JSON Pointers into Value, where it holds null, to handle ids.
 	Handles map[string]int

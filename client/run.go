@@ -55,15 +55,23 @@ func (c *Client) serve(ctx context.Context, request *protocol.Request, p *perfor
 func (c *Client) attempt(ctx context.Context, request *protocol.Request, peer host.Peer, onStarted func(message.Started)) message.Result {
 	box, fault := c.conn.openMailbox(jobMailbox)
 	if fault != nil {
-		return message.Result{Fault: fault}
+		return notStarted(request, fault)
 	}
 	defer c.conn.closeMailbox(box)
 	winner, fault := c.conn.offer(ctx, box, request, traceHeader(ctx))
 	if fault != nil {
-		return message.Result{Fault: fault}
+		return notStarted(request, fault)
 	}
 	j := &job{conn: c.conn, mailbox: box, attempt: winner.attempt, body: winner.body, host: peer, onStarted: onStarted}
 	return j.follow(ctx, winner.packet)
+}
+
+// notStarted ends a request that no node has started, which leaves any session as it was.
+func notStarted(request *protocol.Request, fault *protocol.Fault) message.Result {
+	if request.Program == nil || fault.Code == protocol.ExecutionNotFound {
+		return message.Result{Fault: fault}
+	}
+	return message.Result{Fault: fault, ExecutionID: request.ExecutionID}
 }
 
 func newEvent(runID string, event host.Event) Event {

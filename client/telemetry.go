@@ -43,7 +43,11 @@ func newTelemetry(cfg Config) (*telemetry, error) {
 }
 
 func (t *telemetry) startRequest(ctx context.Context, request *protocol.Request) (context.Context, trace.Span) {
-	ctx, span := t.tracer.Start(ctx, "paddock."+string(request.Action), trace.WithSpanKind(trace.SpanKindClient))
+	action := request.Action
+	if action == protocol.ActionExtended {
+		action = protocol.ActionRun
+	}
+	ctx, span := t.tracer.Start(ctx, "paddock."+string(action), trace.WithSpanKind(trace.SpanKindClient))
 	if span.IsRecording() && request.RunID != "" {
 		span.SetAttributes(attribute.String("paddock.run_id", request.RunID))
 	}

@@ -29,7 +29,7 @@ const (
 	InvalidRequest Code = "INVALID_REQUEST"
 	// Unauthorized means that the node refused the credential. Nothing ran.
 	Unauthorized Code = "UNAUTHORIZED"
-	// ExecutionNotFound means an unknown, released or expired execution, or no such run to cancel. Nothing ran.
+	// ExecutionNotFound means an unknown, released or expired execution or session, or no such run to cancel. Nothing ran.
 	ExecutionNotFound Code = "EXECUTION_NOT_FOUND"
 	// NoWorkers means that no node answered, or none could start a child. Nothing ran.
 	NoWorkers Code = "NO_WORKERS"

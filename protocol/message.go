@@ -56,7 +56,7 @@ type Kind string
 
 // From node to caller.
 const (
-	// KindStarted is the first message: MaxMessage, MaxFragmented, Trace if the node traces, and MaxInFlight in a durable run.
+	// KindStarted is the first message: MaxMessage, MaxFragmented, Trace if the node traces, MaxInFlight in a durable run, and ExecutionID in a session.
 	KindStarted Kind = "started"
 	// KindCall is a tool call: ID, Provider, Tool, and the input in Value if there is one.
 	KindCall Kind = "call"
@@ -75,7 +75,7 @@ const (
 	// KindIdle says, with Idle, that a durable run's program can do nothing until its next answer.
 	KindIdle Kind = "idle"
 	// KindResult is the last message: Value with any ExecutionID and Handles, or
-	// Fault with the ID of the call whose error the program did not catch, if any.
+	// Fault with the ID of the call whose error the program did not catch, if any, and the ExecutionID of a session that lives on.
 	KindResult Kind = "result"
 )
 

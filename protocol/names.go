@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 	"unicode"
@@ -66,6 +67,12 @@ func (p *Program) Validate() *Fault {
 	}
 	if _, ok := p.Modules[""]; ok {
 		return InvalidRequest.Faultf("a module has no name; give it the specifier that the program imports")
+	}
+	if len(p.Input) > 0 && !json.Valid(p.Input) {
+		return InvalidRequest.Faultf("the input is not JSON")
+	}
+	if len(p.Input) > 0 && slices.ContainsFunc(p.Providers, func(p Provider) bool { return p.Name == "input" }) {
+		return InvalidRequest.Faultf(`a provider is named "input", so the program could not read its input; rename the provider`)
 	}
 	return ValidateProviders(p.Providers)
 }

@@ -11,10 +11,10 @@ const (
 	ActionStatus  Action = "status"
 	ActionJobs    Action = "jobs"
 	ActionCancel  Action = "cancel"
-	// ActionDurable is [ActionRun] for a request that has Durable set. It has a name of its own so that
-	// a node too old for durable runs refuses it. A node's hooks, logs and metrics see [ActionRun].
-	ActionDurable Action = "durable"
-	// ActionLarge is a run, a durable run or an invocation whose code, modules, providers and arguments are left out, until
+	// ActionExtended is [ActionRun] for a request that is durable, is in a session or has an input. It has a name of its
+	// own so that a node too old for those refuses it, rather than ignore them. A node's hooks, logs and metrics see [ActionRun].
+	ActionExtended Action = "extended"
+	// ActionLarge is a run of any kind or an invocation whose code, modules, providers, input and arguments are left out, until
 	// the node that starts it asks for them. A node that is too old for that refuses it. Hooks, logs and metrics see the real action.
 	ActionLarge Action = "large"
 )
@@ -46,11 +46,11 @@ type Request struct {
 	Size   int    `msgpack:"size,omitempty"`
 	Limits Limits `msgpack:"limits"`
 
-	// Program is set for [ActionRun], and Durable too for [ActionDurable].
+	// Program is set for [ActionRun], and Durable too for a durable run.
 	Program *Program `msgpack:"program,omitempty"`
 	Durable *Durable `msgpack:"durable,omitempty"`
 
-	// ExecutionID is set for [ActionInvoke] and [ActionRelease]. It is a bearer secret.
+	// ExecutionID is set for [ActionInvoke], [ActionRelease] and a session's further programs. It is a bearer secret.
 	ExecutionID string `msgpack:"executionId,omitempty"`
 	// Handle and Args, a JSON array, are set for [ActionInvoke].
 	Handle int    `msgpack:"handle,omitempty"`
@@ -65,6 +65,10 @@ type Program struct {
 	Outbound  Outbound          `msgpack:"outbound,omitempty"`
 	// Retain turns functions in the result into handles.
 	Retain bool `msgpack:"retain,omitempty"`
+	// Input is JSON text for the global input, or empty.
+	Input []byte `msgpack:"input,omitempty"`
+	// Session keeps the program's variables for the next: in the session that the request names, or else in a new one.
+	Session bool `msgpack:"session,omitempty"`
 }
 
 // Durable is where a durable run's clocks and randomness start, on every attempt at it.

@@ -21,6 +21,9 @@ type NodeStatus struct {
 	Queued      int `msgpack:"queued"`
 	RetainLimit int `msgpack:"retainLimit"`
 	Retained    int `msgpack:"retained"`
+	// RetainedMemory is the bytes that retained executions, sessions included, are charged.
+	RetainedMemory      int64 `msgpack:"retainedMemory,omitempty"`
+	RetainedMemoryLimit int64 `msgpack:"retainedMemoryLimit,omitempty"`
 	// Children counts live child processes: running, retained and spare.
 	Children int `msgpack:"children"`
 }

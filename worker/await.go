@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -54,13 +55,18 @@ func (a *attempt) await(ctx context.Context, w wait) *protocol.Fault {
 }
 
 // awaitTurn waits for a channel to be closed, telling the caller that its job is queued if it has to wait.
-func (a *attempt) awaitTurn(ctx context.Context, turn <-chan struct{}, arrived time.Time, limit time.Duration) *protocol.Fault {
+// After the limit, the fault is what why gives, or else that the node is busy.
+func (a *attempt) awaitTurn(ctx context.Context, turn <-chan struct{}, arrived time.Time, limit time.Duration, why func() *protocol.Fault) *protocol.Fault {
 	if isClosed(turn) {
 		return a.fault()
 	}
 	a.notify(&protocol.Packet{Notice: protocol.NoticeQueued})
-	return a.await(ctx, wait{done: turn, deadline: arrived.Add(limit), late: protocol.QueueOverflow.Faultf(
-		"the job waited %s for its turn; try again later, add nodes, or raise --slots or --queue-wait", limit)})
+	late := protocol.QueueOverflow.Faultf("the job waited %s for its turn; try again later, add nodes, or raise --slots or --queue-wait", limit)
+	fault := a.await(ctx, wait{done: turn, deadline: arrived.Add(limit), late: late})
+	if fault == late {
+		return cmp.Or(why(), late)
+	}
+	return fault
 }
 
 var errUnconfirmed = protocol.Cancelled.Faultf("the caller did not confirm the job")
@@ -98,6 +104,6 @@ func (a *attempt) awaitBody(ctx context.Context, r *request, limits protocol.Lim
 	if err := protocol.Decode(body, &program); err != nil {
 		return protocol.InvalidRequest.Faultf("%v", err)
 	}
-	r.Program.Code, r.Program.Modules, r.Program.Providers = program.Code, program.Modules, program.Providers
+	r.Program.Code, r.Program.Modules, r.Program.Providers, r.Program.Input = program.Code, program.Modules, program.Providers, program.Input
 	return r.Program.Validate()
 }

@@ -50,9 +50,14 @@ type Config struct {
 	// MaxInFlight is how many of a job's calls are performed at once; the rest wait. Default: 64.
 	MaxInFlight int
 
-	// MaxRetained is how many executions may be retained, or [None]. Default: as many as slots.
+	// MaxRetained is how many executions may be retained, sessions included, or [None].
+	// Default: 2,048, or fewer if the process may not open the files for them.
 	MaxRetained int
-	// RetainIdle is how long a retained execution lives without an invocation. Default: 5 min.
+	// RetainedMemory bounds what they hold together, in bytes. An idle one is charged what it
+	// holds, and one that runs its worst case. Default: the worst case of as many jobs as there are
+	// slots, or of MaxRetained if that is set, as far as the machine has the memory.
+	RetainedMemory int64
+	// RetainIdle is how long a retained execution lives unused. Default: 5 min, and 30 min for a session.
 	RetainIdle time.Duration
 	// MaxHandles bounds the handles of one execution. Default: 10,000.
 	MaxHandles int

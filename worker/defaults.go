@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"math"
 	"os"
 	"runtime"
 	"strconv"
@@ -58,7 +59,8 @@ func (c Config) resolve() (Config, error) {
 	cores := runtime.GOMAXPROCS(0) // the cgroup's quota, where there is one
 	// Go's collector lets garbage grow as large as what is live.
 	reserve := nodeReserve + 2*int64(c.MaxTransit)
-	c.Slots, c.MaxRetained = fit(c.Slots, c.MaxRetained, 8*cores, machineMemory(), reserve, worstCase(c.Limits.Memory))
+	c.Slots, c.RetainedMemory = c.fit(8*cores, cmp.Or(machineMemory(), math.MaxInt64)-reserve)
+	c.MaxRetained = max(cmp.Or(c.MaxRetained, min(2048, max(spareChildren()-2*c.Slots, c.Slots))), 0)
 	c.Queue = max(cmp.Or(c.Queue, 4*c.Slots), 0)
 	c.Spares = max(cmp.Or(c.Spares, min(2*cores, c.Slots)), 0)
 	c.QueueWait = cmp.Or(c.QueueWait, 10*time.Second)
@@ -66,7 +68,6 @@ func (c Config) resolve() (Config, error) {
 	c.MaxConsole = cmp.Or(c.MaxConsole, 256<<10)
 	c.MaxCalls = cmp.Or(c.MaxCalls, 10_000)
 	c.MaxInFlight = cmp.Or(c.MaxInFlight, 64)
-	c.RetainIdle = cmp.Or(c.RetainIdle, 5*time.Minute)
 	c.MaxHandles = cmp.Or(c.MaxHandles, 10_000)
 	c.ForksPerTemplate = cmp.Or(c.ForksPerTemplate, 10_000)
 	if c.Name == "" {
@@ -99,6 +100,7 @@ func (c Config) check() error {
 	sizes := []ranged{
 		{"MaxMessage (--max-message)", int64(c.MaxMessage), 1 << 10, message.MaxBound},
 		{"MaxTransit (--max-transit)", int64(c.MaxTransit), 2 << 10, 1 << 40},
+		{"RetainedMemory (--retained-memory)", c.RetainedMemory, minMemory, 1 << 50},
 		{"Limits.Memory (--memory)", c.Limits.Memory, minMemory, maxMemory},
 		{"MaxLimits.Memory (--max-memory)", c.MaxLimits.Memory, minMemory, maxMemory},
 	}
@@ -149,19 +151,28 @@ func defaultAndMax[T time.Duration | int64](limit, most, usualLimit, usualMost T
 	return cmp.Or(limit, min(usualLimit, most)), most
 }
 
-// fit chooses whichever of slots and retained is zero, so that all children at their worst fit in memory.
-func fit(slots, retained, wanted int, memory, reserve, perChild int64) (int, int) {
-	children := maxLimit
-	if memory > 0 {
-		children = int((memory - reserve) / perChild)
+// fit chooses whichever of the slots and the retained memory is zero, so that both at their worst fit in memory.
+func (c Config) fit(wantedSlots int, memory int64) (slots int, retained int64) {
+	perChild := worstCase(c.Limits.Memory)
+	children := int(min(memory/perChild, maxLimit))
+	// Unless their memory is given, retained executions leave half for the slots.
+	aside := children - children/2
+	if c.RetainedMemory > 0 {
+		aside = int((c.RetainedMemory-1)/perChild + 1)
+	} else if c.MaxRetained != 0 {
+		aside = min(max(c.MaxRetained, 0), aside)
 	}
-	switch {
-	case slots == 0 && retained == 0:
-		slots = max(min(wanted, children/2), 1)
-	case slots == 0:
-		slots = max(min(wanted, children-max(retained, 0)), 1)
+	slots = cmp.Or(c.Slots, max(min(wantedSlots, children-aside), 1))
+	most := min(max(cmp.Or(c.MaxRetained, slots), 0), max(children-slots, slots))
+	return slots, cmp.Or(c.RetainedMemory, int64(most)*perChild)
+}
+
+// idleLimit is how long a retained execution lives unused. A conversation waits for a person, so a session gets longer.
+func (c Config) idleLimit(session bool) time.Duration {
+	if session {
+		return cmp.Or(c.RetainIdle, 30*time.Minute)
 	}
-	return slots, max(cmp.Or(retained, slots), 0)
+	return cmp.Or(c.RetainIdle, 5*time.Minute)
 }
 
 // limitsFor fills a request's limits in from defaults, or refuses them.

@@ -28,11 +28,16 @@ func TestMemoryLimitIsTheLeastOnTheWayToTheRoot(t *testing.T) {
 
 func TestDefaultSlotsShrinkToFitMemory(t *testing.T) {
 	for _, c := range []struct {
-		slots, retained         int
-		memory                  int64
-		wantSlots, wantRetained int
-	}{{0, 0, 0, 16, 16}, {0, 0, 64 << 30, 16, 16}, {0, 0, 2 << 30, 4, 4}, {0, None, 2 << 30, 8, 0}, {0, 0, 64 << 20, 1, 1}, {50, 0, 1 << 30, 50, 50}} {
-		if slots, retained := fit(c.slots, c.retained, 16, c.memory, nodeReserve, worstCase(128<<20)); slots != c.wantSlots || retained != c.wantRetained {
+		slots, retained        int
+		retainedMemory, memory int64
+		wantSlots              int
+		wantWorstCases         int64
+	}{
+		{0, 0, 0, 64 << 30, 16, 16}, {0, 0, 0, 2 << 30, 4, 4}, {0, None, 0, 2 << 30, 8, 0}, {0, 0, 0, 64 << 20, 1, 1}, {50, 0, 0, 1 << 30, 50, 50},
+		{0, 2, 0, 2 << 30, 6, 2}, {0, 5000, 0, 2 << 30, 4, 4}, {0, 0, 6 * 224 << 20, 2 << 30, 2, 6},
+	} {
+		cfg := Config{Slots: c.slots, MaxRetained: c.retained, RetainedMemory: c.retainedMemory, Limits: protocol.Limits{Memory: 128 << 20}}
+		if slots, retained := cfg.fit(16, c.memory-nodeReserve); slots != c.wantSlots || retained != c.wantWorstCases*worstCase(128<<20) {
 			t.Errorf("%+v: got %d and %d", c, slots, retained)
 		}
 	}

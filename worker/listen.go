@@ -35,8 +35,8 @@ func (n *Node) onRequest(m *nats.Msg, target *retained) {
 		notify(n.nc, m.Reply, "", &protocol.Packet{Notice: protocol.NoticeFull, Fault: fault})
 		return
 	}
-	// Taking the turn here keeps invocations in their order of arrival.
-	if target != nil && r.Action == protocol.ActionInvoke {
+	// Taking the turn here keeps an execution's steps in their order of arrival.
+	if target != nil && r.isJob() {
 		r.turn = target.Join()
 	}
 	go func() {

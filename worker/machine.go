@@ -6,9 +6,17 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"syscall"
 )
 
 func machineMemory() int64 { return memoryLimit(os.DirFS("/")) }
+
+// spareChildren is how many children the limit on open files allows. Each takes three, and a quarter is left for the rest.
+func spareChildren() int {
+	var files syscall.Rlimit
+	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files) // it cannot fail for this resource
+	return int(min(files.Cur/4, maxLimit))
+}
 
 // memoryLimit is the least of the machine's memory and the limits of this
 // process's cgroup and its ancestors, or zero if the system tells none.

@@ -34,7 +34,7 @@ import (
 )
 
 const (
-	// maxWaitingSteps bounds the invocations that wait for one execution.
+	// maxWaitingSteps bounds the invocations and programs that wait for one execution.
 	maxWaitingSteps = 1024
 	// maxMaxWhole keeps a packet under the 64 MiB that a NATS server lets wait for a connection.
 	maxMaxWhole = 60 << 20
@@ -89,7 +89,8 @@ func Start(nc *nats.Conn, cfg Config) (*Node, error) {
 	}
 	n := &Node{
 		cfg: cfg, nc: nc, id: rand.Text(), started: time.Now(), maxWhole: maxWhole, attempts: newAttempts(cfg, maxWhole), jobs: new(jobs), flow: new(link.Flow),
-		admission: admission.New(admission.Config{Slots: cfg.Slots, Queue: cfg.Queue, Retained: cfg.MaxRetained, SlotMemory: cfg.Limits.Memory}),
+		admission: admission.New(admission.Config{Slots: cfg.Slots, Queue: cfg.Queue, Retained: cfg.MaxRetained,
+			SlotMemory: cfg.Limits.Memory, RetainedMemory: cfg.RetainedMemory}),
 	}
 	if n.subjects, err = protocol.NewSubjects(cfg.Prefix); err != nil {
 		return nil, err
@@ -114,7 +115,7 @@ func Start(nc *nats.Conn, cfg Config) (*Node, error) {
 		Pool: n.pool, Transport: transport, Tracer: n.telemetry.tracer,
 		Bounds:  pipe.Bounds{Response: cfg.MaxResponse, Console: cfg.MaxConsole, Calls: cfg.MaxCalls, Handles: cfg.MaxHandles},
 		Inbound: transit.NewBudget(cfg.MaxTransit/2, cfg.MaxMessage), Outbound: transit.NewBudget(cfg.MaxTransit/2, cfg.MaxMessage),
-		MaxInFlight: cfg.MaxInFlight, IdleLimit: cfg.RetainIdle, MaxWaiting: maxWaitingSteps,
+		MaxInFlight: cfg.MaxInFlight, MaxWaiting: maxWaitingSteps,
 	}
 	if cfg.Queue == 0 {
 		n.executionConfig.MaxWaiting = 0
@@ -189,6 +190,7 @@ func (n *Node) Status() protocol.NodeStatus {
 		Uptime: time.Since(n.started), Draining: n.draining.Err() != nil,
 		Slots: n.cfg.Slots, Busy: busy, QueueLimit: n.cfg.Queue, Queued: queued,
 		RetainLimit: n.cfg.MaxRetained, Retained: n.executions.count(), Children: n.pool.Size(),
+		RetainedMemoryLimit: n.cfg.RetainedMemory, RetainedMemory: n.admission.RetainedMemory(),
 	}
 	if err := n.Ready(); err != nil {
 		status.Unready = err.Error()

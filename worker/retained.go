@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"crypto/subtle"
 	"maps"
 	"slices"
@@ -11,7 +12,9 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/paddock/paddock/protocol"
+	"github.com/paddock/paddock/worker/internal/admission"
 	"github.com/paddock/paddock/worker/internal/execution"
+	"github.com/paddock/paddock/worker/internal/pool"
 )
 
 // closedLife is how long a closed execution still answers, so that callers learn at once, and why. At most maxRecent are kept.
@@ -26,6 +29,9 @@ type retained struct {
 	id string
 	// limits are its first step's, and the defaults of the others.
 	limits protocol.Limits
+	// session says that it takes further programs.
+	session bool
+	holding *admission.Holding
 
 	mu sync.Mutex
 	// releasedBy is the reply subject of the release that closed it, which may be sent again.
@@ -69,22 +75,31 @@ type closedExecution struct {
 	forget *time.Timer
 }
 
-// retain makes an execution reachable, and returns its id. onClose is called when it closes.
-func (t *executions) retain(e *execution.Execution, limits protocol.Limits, onClose func()) string {
-	r := &retained{Execution: e, id: uuid.NewString(), limits: limits}
+// retain keeps an execution, on the capacity that its job's ticket has reserved.
+func (n *Node) retain(e *execution.Execution, limits protocol.Limits, session bool, ticket *admission.Ticket) *retained {
+	r := &retained{Execution: e, id: uuid.NewString(), limits: limits, session: session, holding: ticket.Keep()}
+	n.executions.add(r, n.cfg.idleLimit(session))
+	return r
+}
+
+// add makes an execution reachable.
+func (t *executions) add(r *retained, idleLimit time.Duration) {
 	t.mu.Lock()
-	e.Retain(func() {
-		onClose()
-		t.markClosed(r)
+	r.Retain(execution.Retention{
+		Session: r.session, IdleLimit: idleLimit,
+		OnIdle: func(f pool.Footprint) { r.holding.Set(cmp.Or(f.Own, worstCase(r.limits.Memory)), f.Shared, f.Origin) },
+		OnClose: func() {
+			r.holding.Release()
+			t.markClosed(r)
+		},
 	})
 	sub, err := t.nc.Subscribe(t.subjects.Execution(r.id), func(m *nats.Msg) { t.onRequest(m, r) })
 	t.open[r] = sub
 	draining := t.draining
 	t.mu.Unlock()
 	if err != nil || draining {
-		e.Close(reasonShutdown)
+		r.Close(reasonShutdown)
 	}
-	return r.id
 }
 
 func (t *executions) markClosed(r *retained) {

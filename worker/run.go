@@ -22,37 +22,42 @@ func (n *Node) asJob(ctx context.Context, a *attempt, r *request, serve func(con
 	return serve(ctx, a, r, j)
 }
 
-func (n *Node) checkRun(r *request, bound int) (protocol.Limits, *protocol.Fault) {
+func retains(p *protocol.Program) bool { return p.Retain || p.Session }
+
+// checkRun returns the limits of a program, whose request need not give those in defaults.
+func (n *Node) checkRun(r *request, bound int, defaults protocol.Limits) (protocol.Limits, *protocol.Fault) {
 	switch {
 	case r.Program == nil:
 		return protocol.Limits{}, protocol.InvalidRequest.Faultf("the request has no program")
 	case r.wholeSize() > bound:
 		return protocol.Limits{}, protocol.TooLarge("the request", r.wholeSize(), bound)
-	case r.Durable != nil && (r.Program.Retain || r.Program.Outbound == protocol.OutboundNative || len(r.Durable.Seed) != 32):
-		return protocol.Limits{}, protocol.InvalidRequest.Faultf("a durable run needs a seed of 32 bytes, and cannot retain handles or fetch natively")
+	case r.Durable != nil && (retains(r.Program) || r.Program.Outbound == protocol.OutboundNative || len(r.Durable.Seed) != 32):
+		return protocol.Limits{}, protocol.InvalidRequest.Faultf("a durable run needs a seed of 32 bytes, and cannot retain handles, be in a session or fetch natively")
 	case r.Program.Outbound == protocol.OutboundNative && n.cfg.Egress.Off:
 		return protocol.Limits{}, protocol.InvalidRequest.Faultf("native outbound access is disabled on this node (--egress=off); use the caller mode")
 	}
 	if fault := r.Program.Validate(); fault != nil && !r.partial {
 		return protocol.Limits{}, fault
 	}
-	return n.cfg.limitsFor(r.Limits, n.cfg.Limits)
+	return n.cfg.limitsFor(r.Limits, defaults)
 }
 
 func (n *Node) serveRun(ctx context.Context, a *attempt, r *request, j *job) response {
-	limits, fault := n.checkRun(r, a.bound)
+	limits, fault := n.checkRun(r, a.bound, n.cfg.Limits)
 	if fault != nil {
 		return refuse(fault)
 	}
 	// A request to the idle group is already queued elsewhere, or is looking for a free slot.
-	ticket, fault := n.admission.Enter(admission.Job{Memory: limits.Memory, Retain: r.Program.Retain, MayWait: r.subject != n.subjects.Idle()})
+	ticket, fault := n.admission.Enter(admission.Job{
+		Memory: limits.Memory, Retain: retains(r.Program), WorstCase: worstCase(limits.Memory), MayWait: r.subject != n.subjects.Idle(),
+	})
 	if fault != nil {
 		return handBack(fault)
 	}
 	defer ticket.Leave()
 
 	// Until the job has a child, its caller is not told that it has started, so it can still go to another node.
-	fault = a.awaitTurn(n.draining, ticket.Granted(), r.arrived, n.cfg.QueueWait)
+	fault = a.awaitTurn(n.draining, ticket.Granted(), r.arrived, n.cfg.QueueWait, ticket.LacksMemory)
 	if fault != nil && fault.Code == protocol.NoWorkers {
 		return handBack(fault)
 	} else if fault != nil {
@@ -62,6 +67,12 @@ func (n *Node) serveRun(ctx context.Context, a *attempt, r *request, j *job) res
 	e, failure := n.newExecution(a)
 	if e == nil {
 		return failure
+	}
+	if r.Program.Session {
+		// It is retained from the start, so that its caller has the id however the first program ends.
+		r.turn = e.Join()
+		r.target = n.retain(e, limits, true, ticket)
+		return n.takeStep(ctx, a, r, j, limits, true)
 	}
 
 	n.start(ctx, a, r, r.Program.Retain || r.Program.Outbound == protocol.OutboundNative)
@@ -75,7 +86,7 @@ func (n *Node) serveRun(ctx context.Context, a *attempt, r *request, j *job) res
 	if len(outcome.Handles) > 0 {
 		// The caller must be bound to this attempt, or nobody would ever learn the id.
 		if fault = a.awaitConfirmation(ctx); fault == nil {
-			outcome.ExecutionID = n.executions.retain(e, limits, ticket.KeepRetained())
+			outcome.ExecutionID = n.retain(e, limits, false, ticket).id
 			return response{Outcome: outcome}
 		}
 		outcome.Result = message.Result{Fault: fault}
@@ -124,6 +135,9 @@ func (n *Node) start(ctx context.Context, a *attempt, r *request, confirm bool) 
 	started := message.Started{Trace: traceparent(ctx)}
 	if r.Durable != nil {
 		started.MaxInFlight = n.cfg.MaxInFlight
+	}
+	if r.target != nil && r.target.session {
+		started.ExecutionID = r.target.id
 	}
 	a.start(started, confirm)
 }

@@ -26,7 +26,7 @@ type request struct {
 	arrived        time.Time
 	// partial says that its body is still with the caller.
 	partial bool
-	// target is the execution on whose subject it came, and turn is an invocation's place there.
+	// target is the execution on whose subject it came, and turn is a step's place there.
 	target *retained
 	turn   *execution.Turn
 	// identity is set once it has been authorised.
@@ -37,13 +37,15 @@ type request struct {
 func (r *request) resolveAction() {
 	r.partial = r.Action == protocol.ActionLarge && r.MaxFragmented > 0
 	switch {
-	case r.Action == protocol.ActionDurable:
-		r.Action, r.Durable = protocol.ActionRun, cmp.Or(r.Durable, new(protocol.Durable))
-	case r.partial && r.Program != nil:
+	case r.Action == protocol.ActionExtended, r.partial && r.Program != nil:
 		r.Action = protocol.ActionRun
 	case r.partial:
 		r.Action = protocol.ActionInvoke
 	}
+}
+
+func (r *request) isJob() bool {
+	return r.Action == protocol.ActionRun || r.Action == protocol.ActionInvoke
 }
 
 // wholeSize is what the request counts against the message bound.
@@ -146,8 +148,8 @@ func (n *Node) route(ctx context.Context, a *attempt, r *request) response {
 		return refuse(protocol.ExecutionNotFound.Faultf("no execution has this id"))
 	case r.Action == protocol.ActionRun && r.target == nil && !toAll:
 		return n.asJob(ctx, a, r, n.serveRun)
-	case r.Action == protocol.ActionInvoke && r.target != nil:
-		return n.asJob(ctx, a, r, n.serveInvoke)
+	case r.isJob() && r.target != nil:
+		return n.asJob(ctx, a, r, n.serveStep)
 	case r.Action == protocol.ActionRelease && r.target != nil:
 		if fault := r.target.release(a.reply); fault != nil {
 			return refuse(fault)
@@ -170,7 +172,7 @@ func (r *request) checkRunID() *protocol.Fault {
 	case len(r.RunID) > 64 || strings.Trim(r.RunID, allowed) != "":
 		r.RunID = ""
 		return protocol.InvalidRequest.Faultf("a run id has at most 64 letters, digits, - and _")
-	case r.RunID == "" && (r.Action == protocol.ActionRun || r.Action == protocol.ActionInvoke):
+	case r.RunID == "" && r.isJob():
 		// Every node that is offered the job finds the same name.
 		sum := sha256.Sum256([]byte(r.reply))
 		r.RunID = "run_" + hex.EncodeToString(sum[:13])

@@ -39,6 +39,11 @@ type Config struct {
 	MaxOutput int
 	// Durable, if set, runs programs durably, on its runner. The executor is then unused, and may be nil.
 	Durable *Durable
+	// Stateful runs the programs in one session, so that each finds the variables of the earlier ones. A [Set] is then
+	// one conversation: see [Set.NewConversation]. When a session has ended, a new one starts, and the model is told.
+	Stateful bool
+	// Packages names the npm packages that the nodes have, for the description. [client.Client.Packages] finds them.
+	Packages []string
 }
 
 // Tool is a tool for a model.
@@ -74,6 +79,10 @@ type Set struct {
 	Resume Tool
 
 	discovery bool
+	// conversation and what it needs are set if the tools are stateful.
+	conversation *conversation
+	request      client.Request
+	budget       int
 }
 
 // New builds the tools. It fails on a provider whose names or schemas no request could use.
@@ -82,6 +91,8 @@ func New(executor Executor, config Config) (*Set, error) {
 	switch {
 	case executor == nil && config.Durable == nil:
 		return nil, errors.New("codetool: the executor is nil; pass a *client.Client")
+	case config.Stateful && config.Durable != nil:
+		return nil, errors.New("a session (--stateful) cannot be durable (--durable), since its variables could not be replayed; choose one")
 	case budget < minOutput:
 		return nil, fmt.Errorf("MaxOutput (--max-output) is %d bytes, and must be at least %d", budget, minOutput)
 	}
@@ -91,7 +102,7 @@ func New(executor Executor, config Config) (*Set, error) {
 	}
 	catalog := newCatalog(config.Request.Providers)
 	set := &Set{discovery: declarations != "" && len(declarations) > cmp.Or(config.MaxDeclarations, DefaultMaxDeclarations)}
-	description := rules(config.Request)
+	description := rules(config)
 	execute := func(ctx context.Context, code string) Outcome {
 		request := config.Request
 		request.Code = code
@@ -113,9 +124,6 @@ func New(executor Executor, config Config) (*Set, error) {
 		description += "\nThese globals are the tools:\n\n```ts\n" + declarations + "```\n"
 	}
 
-	type executeInput struct {
-		Code string `json:"code" jsonschema:"The body of an async function, in JavaScript or TypeScript."`
-	}
 	set.Execute = newTool("execute", description, func(ctx context.Context, in executeInput) Outcome { return execute(ctx, in.Code) })
 	set.Search = newTool("search", searchDescription, func(_ context.Context, in searchInput) Outcome {
 		return Outcome{Text: catalog.search(in)}
@@ -123,7 +131,39 @@ func New(executor Executor, config Config) (*Set, error) {
 	set.Describe = newTool("describe", describeDescription, func(_ context.Context, in describeInput) Outcome {
 		return catalog.describe(in.Names, budget)
 	})
+	if config.Stateful {
+		set.conversation, set.request, set.budget = newConversation(executor), config.Request, budget
+		return set.NewConversation(), nil
+	}
 	return set, nil
+}
+
+type executeInput struct {
+	Code string `json:"code" jsonschema:"The body of an async function, in JavaScript or TypeScript."`
+}
+
+// NewConversation returns the same tools with a session of their own, which starts with their first program.
+// It is much cheaper than [New]. Without [Config.Stateful] there is nothing to keep apart, and it returns s.
+func (s *Set) NewConversation() *Set {
+	if s.conversation == nil {
+		return s
+	}
+	fresh := *s
+	fresh.conversation = newConversation(s.conversation.executor)
+	fresh.Execute = newTool("execute", s.Execute.Description, func(ctx context.Context, in executeInput) Outcome {
+		request := s.request
+		request.Code = in.Code
+		return fresh.conversation.execute(ctx, request, s.budget)
+	})
+	return &fresh
+}
+
+// Close releases the conversation's session, if it has one, once any program has ended. Otherwise the session lives until it has been idle too long.
+func (s *Set) Close(ctx context.Context) error {
+	if s.conversation == nil {
+		return nil
+	}
+	return s.conversation.close(ctx)
 }
 
 // Tools returns what to offer a model: Execute; Search and Describe unless its

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 )
@@ -15,8 +14,22 @@ import (
 var commonRules string
 
 // rules tells a model how to write a program for this request.
-func rules(request client.Request) string {
-	text := commonRules
+func rules(config Config) string {
+	request, text := config.Request, commonRules
+	if config.Stateful {
+		text += "- Programs run in one session: top-level variables, functions, classes and imports stay for the next program, even after an error, " +
+			"and any name can be declared again. Keep what you fetch in a variable, and use it later without fetching it again.\n"
+	} else {
+		text += "- Each run starts afresh.\n"
+	}
+	if len(config.Packages) > 0 {
+		text += "- These npm packages, and no others, can be imported: " + format.Clip(fmt.Sprintf("%q", config.Packages), 2000) + "\n"
+	} else {
+		text += "- There are no npm packages.\n"
+	}
+	if request.Input != nil {
+		text += "- The global `input` holds data for the program.\n"
+	}
 	if request.Outbound == protocol.OutboundCaller || request.Outbound == protocol.OutboundNative {
 		text += "- `fetch` is available, with whole bodies and no streams.\n"
 	} else {

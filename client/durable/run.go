@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"maps"
 	"slices"
 	"time"
@@ -13,13 +14,14 @@ import (
 	"github.com/paddock/paddock/client/durable/internal/journal"
 	"github.com/paddock/paddock/client/internal/bridge"
 	"github.com/paddock/paddock/internal/ask"
+	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 )
 
-// Request is a program to run durably. It cannot fetch natively or retain handles.
+// Request is a program to run durably. It cannot fetch natively, retain handles or be in a session.
 //
 // A tool's [client.Annotations] are trusted: a read-only or idempotent call may be repeated after a crash.
-// OnEvent and the interceptors do not see what is replayed. A run keeps the modules, the outbound
+// OnEvent and the interceptors do not see what is replayed. A run keeps the input, the modules, the outbound
 // mode and the globals that it started with, and its limits unless others are given.
 type Request struct {
 	client.Request
@@ -43,7 +45,7 @@ type Result struct {
 }
 
 // Run starts the run with this id, or continues it, or returns its stored outcome. It never starts a
-// second: with another program, the id is an INVALID_REQUEST. While another process has the run, Run waits.
+// second: with another program or input, the id is an INVALID_REQUEST. While another process has the run, Run waits.
 //
 // The result is never nil. A run that waits for a decision returns [protocol.Paused], and holds nothing.
 // When ctx ends, writes in flight get two seconds to finish, and the run is left [Interrupted].
@@ -55,7 +57,7 @@ func (r *Runner) Run(ctx context.Context, id string, request Request) (*Result, 
 	return r.run(ctx, s, request)
 }
 
-// Resume is [Runner.Run] for a run that exists. It takes the program from the journal, so Code may be empty.
+// Resume is [Runner.Run] for a run that exists. It takes the program from the journal, so Code and Input may be empty.
 func (r *Runner) Resume(ctx context.Context, id string, request Request) (*Result, error) {
 	s, fault := r.find(ctx, id)
 	if fault != nil {
@@ -64,13 +66,23 @@ func (r *Runner) Resume(ctx context.Context, id string, request Request) (*Resul
 	if request.Code == "" {
 		request.Code, request.Modules = s.Run.Code, s.Run.Modules
 	}
+	if request.Input == nil && s.Run.Input != "" {
+		request.Input = json.RawMessage(s.Run.Input)
+	}
 	return r.run(ctx, s, request)
 }
 
 func (r *Runner) run(ctx context.Context, s *stored, request Request) (*Result, error) {
-	if request.Outbound == protocol.OutboundNative || request.RetainHandles {
-		return new(Result), protocol.InvalidRequest.Faultf("a durable run cannot fetch natively or retain handles, since neither could be replayed; " +
-			"use tools, or the caller outbound mode")
+	if request.Outbound == protocol.OutboundNative || request.RetainHandles || request.Session != "" {
+		return new(Result), protocol.InvalidRequest.Faultf("a durable run cannot fetch natively, retain handles or be in a session, since none could be replayed; " +
+			"use tools, an input, or the caller outbound mode")
+	}
+	if request.Input != nil {
+		text, err := format.JSON(request.Input)
+		if err != nil {
+			return new(Result), protocol.InvalidRequest.Faultf("the input cannot be encoded as JSON: %v", err)
+		}
+		request.Input = json.RawMessage(journal.Text(text))
 	}
 	for {
 		caller, renewed, fault := r.acquire(ctx, s, &request)
@@ -99,10 +111,11 @@ func (r *Runner) run(ctx context.Context, s *stored, request Request) (*Result, 
 func (r *Runner) acquire(ctx context.Context, s *stored, request *Request) (_ bridge.Caller, renewed time.Time, fault *protocol.Fault) {
 	for fault == nil {
 		if s.Run != nil {
-			if s.Run.Code != journal.Text(request.Code) || !maps.Equal(s.Run.Modules, texts(request.Modules)) {
+			input, _ := request.Input.(json.RawMessage)
+			if s.Run.Code != journal.Text(request.Code) || s.Run.Input != string(input) || !maps.Equal(s.Run.Modules, texts(request.Modules)) {
 				id := s.id
 				*s = stored{} // the result must not be taken for this program's
-				return nil, renewed, protocol.InvalidRequest.Faultf("run %s exists, with another program; use a new id, or resume that run", id)
+				return nil, renewed, protocol.InvalidRequest.Faultf("run %s exists, with another program or input; use a new id, or resume that run", id)
 			}
 			switch state, outcome := s.state(); {
 			case state == Running, s.isBeingWritten():
@@ -229,7 +242,7 @@ func (r *Runner) leaseRecords(s *stored, program *protocol.Program, request *Req
 	}
 	run := &journal.Run{
 		RunID: bridge.NewRunID(), ID: s.id, Seed: make([]byte, 32),
-		Code: program.Code, Modules: program.Modules, Outbound: program.Outbound, Retention: r.cfg.Retention, MaxWait: request.MaxWait,
+		Code: program.Code, Modules: program.Modules, Input: string(program.Input), Outbound: program.Outbound, Retention: r.cfg.Retention, MaxWait: request.MaxWait,
 	}
 	_, _ = rand.Read(run.Seed) // it never fails
 	for _, p := range program.Providers {

@@ -19,6 +19,7 @@ import (
 
 // Gateway is an MCP server that gives a host code mode: the tools execute,
 // search and describe, in front of any number of providers. With durable runs, it adds resume.
+// With [codetool.Config.Stateful], each MCP session is one conversation.
 type Gateway struct {
 	tools  *codetool.Set
 	config codetool.Config
@@ -34,7 +35,7 @@ func NewGateway(executor codetool.Executor, config codetool.Config) (*Gateway, e
 }
 
 // server returns an SDK server whose calls are cancelled when ctx ends.
-func (g *Gateway) server(ctx context.Context) *sdk.Server {
+func (g *Gateway) server(ctx context.Context, talks *conversations) *sdk.Server {
 	server := sdk.NewServer(implementation(), &sdk.ServerOptions{Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}}})
 	add := func(tool codetool.Tool, hints *sdk.ToolAnnotations) {
 		declared := &sdk.Tool{Name: tool.Name, Description: tool.Description, InputSchema: tool.InputSchema, Annotations: hints}
@@ -42,7 +43,11 @@ func (g *Gateway) server(ctx context.Context) *sdk.Server {
 			callCtx, cancel := context.WithCancel(callCtx)
 			defer cancel()
 			defer context.AfterFunc(ctx, cancel)()
-			return g.result(tool.Call(callCtx, call.Params.Arguments)), nil
+			perform := tool.Call
+			if g.config.Stateful && tool.Name == g.tools.Execute.Name {
+				perform = talks.of(call.Session, g.tools).Execute.Call
+			}
+			return g.result(perform(callCtx, call.Params.Arguments)), nil
 		})
 	}
 	lookup := &sdk.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: true, OpenWorldHint: new(false)}
@@ -70,6 +75,8 @@ func (g *Gateway) result(outcome codetool.Outcome) *sdk.CallToolResult {
 
 // ServeStdio serves one host until in ends or ctx does. Either cancels running programs.
 func (g *Gateway) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
+	var talks conversations
+	defer talks.wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	// A read of standard input cannot be interrupted, and a read of this pipe can.
@@ -83,7 +90,7 @@ func (g *Gateway) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) e
 		// If the host has gone, the next read says so.
 		_ = conn.writeLine(ctx, []byte(`{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"each line must be one JSON-RPC message"}}`))
 	}, func() { feed.Close() })
-	if err := g.server(ctx).Run(ctx, conn); err != nil && ctx.Err() == nil && !errors.Is(err, io.EOF) {
+	if err := g.server(ctx, &talks).Run(ctx, conn); err != nil && ctx.Err() == nil && !errors.Is(err, io.EOF) {
 		return fmt.Errorf("serving MCP: %w", err)
 	}
 	return nil
@@ -100,7 +107,8 @@ func (g *Gateway) Serve(ctx context.Context, listener net.Listener) error {
 	if address, ok := listener.Addr().(*net.TCPAddr); !ok || !address.IP.IsLoopback() {
 		return fmt.Errorf("MCP is served without credentials, so only on loopback; listen on 127.0.0.1, not %s", listener.Addr())
 	}
-	server := g.server(ctx)
+	var talks conversations
+	server := g.server(ctx, &talks)
 	sessions := func() []*sdk.ServerSession {
 		return slices.DeleteFunc(slices.Collect(server.Sessions()), func(s *sdk.ServerSession) bool { return s.ID() == "" })
 	}
@@ -112,7 +120,8 @@ func (g *Gateway) Serve(ctx context.Context, listener net.Listener) error {
 		switch origin := r.Header.Get("Origin"); {
 		case origin != "" && origin != "http://"+r.Host:
 			http.Error(w, "requests from web pages are refused", http.StatusForbidden)
-		case r.Header.Get("Mcp-Protocol-Version") > lastWithHandshake:
+		// Later versions have no sessions, and so no conversations. A host that is refused one falls back to the handshake.
+		case r.Header.Get("Mcp-Protocol-Version") > lastWithHandshake && !g.config.Stateful:
 			stateless.ServeHTTP(w, r)
 		default:
 			if open := sessions(); len(open) >= maxSessions && r.Header.Get("Mcp-Session-Id") == "" {
@@ -128,5 +137,6 @@ func (g *Gateway) Serve(ctx context.Context, listener net.Listener) error {
 	for _, session := range sessions() {
 		session.Close()
 	}
+	talks.wait()
 	return nil
 }

@@ -55,9 +55,10 @@ type nodeFlags struct {
 
 	MaxTransit units.Size `placeholder:"SIZE" help:"Memory for large values on their way through the node; more wait. Default: 4 messages, at least 64MiB."`
 
-	MaxRetained *units.Number  `placeholder:"N" help:"Retained executions; 0 for none. Default: as many as slots."`
-	RetainIdle  units.Duration `placeholder:"TIME" help:"How long a retained execution lives unused. Default: 5min."`
-	MaxHandles  units.Count    `placeholder:"N" help:"Handles of one execution. Default: 10000."`
+	MaxRetained    *units.Number  `placeholder:"N" help:"Retained executions and sessions; 0 for none. Default: 2048."`
+	RetainedMemory units.Size     `placeholder:"SIZE" help:"What they may hold together. Default: as much as the slots may."`
+	RetainIdle     units.Duration `placeholder:"TIME" help:"How long a retained execution lives unused. Default: 5min, and 30min for a session."`
+	MaxHandles     units.Count    `placeholder:"N" help:"Handles of one execution. Default: 10000."`
 
 	RunsPerChild     units.Count   `placeholder:"N" help:"Has no effect: every child process runs one job."`
 	ForksPerTemplate units.Count   `placeholder:"N" help:"Children forked from one template, whose address layout they share. Default: 10000."`
@@ -96,6 +97,7 @@ func (f nodeFlags) config(fleet fleetFlags, limits limitFlags, logger *slog.Logg
 		MaxCalls:         int(f.MaxCalls),
 		MaxInFlight:      int(f.MaxInFlight),
 		MaxRetained:      zeroIsNone(f.MaxRetained),
+		RetainedMemory:   int64(f.RetainedMemory),
 		RetainIdle:       time.Duration(f.RetainIdle),
 		MaxHandles:       int(f.MaxHandles),
 		RunsPerChild:     int(f.RunsPerChild),

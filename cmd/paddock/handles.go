@@ -77,7 +77,7 @@ func negativeNumbersAsValues(args []string) {
 }
 
 type releaseCommand struct {
-	ExecutionID string      `arg:"" name:"execution-id" help:"The executionId that run --retain printed."`
+	ExecutionID string      `arg:"" name:"execution-id" help:"The executionId that run --retain or --session printed."`
 	Caller      callerFlags `embed:"" group:"nats"`
 }
 

@@ -57,7 +57,8 @@ type mcpCommand struct {
 	MaxDeclarations units.Size `placeholder:"SIZE" help:"Declarations in the description of execute; beyond it, the model searches. Default: 24KiB."`
 	MaxOutput       units.Size `placeholder:"SIZE" help:"The text of one outcome. Default: 24KiB."`
 
-	Durable bool `group:"durable" env:"-" help:"Run every program durably, so that it can wait for approval and outlive a crash."`
+	Stateful bool `help:"Give each conversation a session, so that a program finds the variables of the earlier ones."`
+	Durable  bool `group:"durable" env:"-" help:"Run every program durably, so that it can wait for approval and outlive a crash."`
 
 	Tools    toolFlags     `embed:""`
 	Journal  durableFlags  `embed:"" group:"durable"`
@@ -72,6 +73,7 @@ func (*mcpCommand) Help() string {
 Examples:
 
     paddock mcp --mcp servers.json
+    paddock mcp --mcp servers.json --stateful
     paddock mcp --mcp servers.json --durable --ask writes
     paddock mcp --mcp servers.json --http 127.0.0.1:8931`
 }
@@ -104,6 +106,7 @@ func (c *mcpCommand) Run(parsed *kong.Context) error {
 	}
 	gateway, err := mcp.NewGateway(caller, codetool.Config{
 		Durable:         durably,
+		Stateful:        c.Stateful,
 		Request:         client.Request{Providers: providers, Limits: c.Executor.Limits.limits(), Outbound: c.Executor.Outbound},
 		MaxDeclarations: int(c.MaxDeclarations),
 		MaxOutput:       int(c.MaxOutput),
@@ -124,6 +127,8 @@ func (c *mcpCommand) Run(parsed *kong.Context) error {
 
 func (c *mcpCommand) checkDurable(parsed *kong.Context) error {
 	switch {
+	case c.Durable && c.Stateful:
+		return usagef("--stateful and --durable exclude each other, since a session's variables could not be replayed; choose one")
 	case c.Durable:
 		return nil
 	case len(c.Journal.Ask) > 0:

@@ -20,14 +20,19 @@ import (
 )
 
 type runCommand struct {
-	File   string   `arg:"" optional:"" help:"The program, or - for standard input."`
-	Eval   *string  `short:"e" placeholder:"CODE" help:"The program itself."`
-	Module []string `sep:"none" placeholder:"NAME=FILE" help:"A module that the program can import as NAME. May be repeated."`
-	Retain bool     `help:"Keep the execution alive, and turn functions in the result into handles. Needs --server."`
+	File    string   `arg:"" optional:"" help:"The program, or - for standard input."`
+	Eval    *string  `short:"e" placeholder:"CODE" help:"The program itself."`
+	Module  []string `sep:"none" placeholder:"NAME=FILE" help:"A module that the program can import as NAME. May be repeated."`
+	Input   *string  `env:"-" placeholder:"JSON|@FILE" help:"A value that the program reads as the global input."`
+	Session *string  `placeholder:"new|ID" help:"Keep the program's variables for the next: start a session, or go on with the one that has this executionId. Needs --server."`
+	Retain  bool     `help:"Keep the execution alive, and turn functions in the result into handles. Needs --server."`
 	// Durable has no variable: one left in a shell would make different programs meet under one id.
 	Durable *string `group:"durable" env:"-" placeholder:"ID" help:"Keep a journal under this id, so that the run can wait for approval and outlive a crash. The same id again continues it."`
 
 	Flags jobFlags `embed:""`
+
+	// input is what Input gives, or nil.
+	input any
 }
 
 // jobFlags are what run and resume share.
@@ -60,6 +65,8 @@ Examples:
     paddock run -e 'return [1, 2, 3].map(n => n * n)'
     paddock run --mcp mcp.json --timeout 10s --memory 256MiB report.ts
     paddock run --mcp mcp.json --durable refund-7 --ask writes refund.js
+    paddock run --input '{"ids": [4, 5]}' -e 'input.ids.length'
+    paddock run --server nats://127.0.0.1:4222 --session new -e 'const rows = [1, 2, 3]'
     paddock run --module stats.js=lib/stats.js main.js
     paddock run --server nats://127.0.0.1:4222 --json - < program.js`
 }
@@ -69,6 +76,9 @@ func (c *runCommand) Run(parsed *kong.Context) error {
 	defer undo.run()
 	output := c.Flags.Output
 	sources, err := c.sources()
+	if err == nil && c.Input != nil {
+		c.input, err = readInput(*c.Input)
+	}
 	if err != nil {
 		return output.report(nil, usage(err), nil)
 	}
@@ -82,14 +92,24 @@ func (c *runCommand) Run(parsed *kong.Context) error {
 		return output.reportDurable(parsed, *c.Durable, result, err, sources)
 	}
 	result, err := c.execute(ctx, &undo, servers, sources)
-	return output.report(result, err, sources)
+	err = output.report(result, err, sources)
+	// The id is a secret, so it is shown only when it is new.
+	if c.Session != nil && *c.Session == client.NewSession && !output.JSON && result != nil && result.ExecutionID != "" && len(result.Handles) == 0 {
+		terminal.NewPrinter(os.Stderr).Notef("execution %s", result.ExecutionID)
+	}
+	return err
 }
 
 func (c *runCommand) check(parsed *kong.Context) error {
 	placement := c.Flags.Executor.checkPlacement(parsed)
 	switch {
+	case c.Session != nil && strings.TrimSpace(*c.Session) == "":
+		return usagef("--session is empty; give new, or the executionId of a session")
 	case c.Durable != nil:
 		return placement
+	case c.Session != nil && !c.Flags.Executor.Caller.NATS.Remote():
+		return usagef("--session needs --server: an embedded node ends with this command, and its sessions with it; " +
+			"start `paddock dev`, and add --server nats://127.0.0.1:4222")
 	case c.Retain && !c.Flags.Executor.Caller.NATS.Remote():
 		return usagef("--retain needs --server: an embedded node ends with this command, and its handles with it; " +
 			"start `paddock dev`, and add --server nats://127.0.0.1:4222")
@@ -135,6 +155,10 @@ func (c *runCommand) runDurably(ctx context.Context, undo *cleanup, servers mcp.
 
 func (c *runCommand) withProgram(request client.Request, sources map[string]terminal.Source) client.Request {
 	request.Code, request.Modules, request.RetainHandles = sources[""].Text, map[string]string{}, c.Retain
+	request.Input = c.input
+	if c.Session != nil {
+		request.Session = strings.TrimSpace(*c.Session)
+	}
 	for name, source := range sources {
 		if name != "" {
 			request.Modules[name] = source.Text

@@ -75,7 +75,7 @@ func printNodesJSON(nodes []protocol.NodeStatus) error {
 			"id": n.ID, "name": n.Name, "version": n.Version, "engine": n.Engine, "sandbox": n.Sandbox,
 			"uptimeSeconds": int(n.Uptime.Seconds()), "draining": n.Draining, "unready": n.Unready, "children": n.Children,
 			"slots": n.Slots, "busy": n.Busy, "queueLimit": n.QueueLimit, "queued": n.Queued,
-			"retainLimit": n.RetainLimit, "retained": n.Retained,
+			"retainLimit": n.RetainLimit, "retained": n.Retained, "retainedMemoryLimit": n.RetainedMemoryLimit, "retainedMemory": n.RetainedMemory,
 		})
 	}
 	text, err := json.Marshal(rows)

@@ -11,7 +11,7 @@ import (
 func Open(m *protocol.Message) Message {
 	switch m.Kind {
 	case protocol.KindStarted:
-		return Started{MaxMessage: m.MaxMessage, MaxFragmented: m.MaxFragmented, Trace: m.Trace, MaxInFlight: m.MaxInFlight}
+		return Started{MaxMessage: m.MaxMessage, MaxFragmented: m.MaxFragmented, Trace: m.Trace, MaxInFlight: m.MaxInFlight, ExecutionID: m.ExecutionID}
 	case protocol.KindConfirm:
 		return Confirm{}
 	case protocol.KindRequest:
@@ -37,7 +37,7 @@ func Open(m *protocol.Message) Message {
 		return Log{Level: m.Level, Text: m.Text}
 	case protocol.KindResult:
 		if m.Fault != nil {
-			return Result{Fault: m.Fault, FailedCall: m.ID}
+			return Result{Fault: m.Fault, FailedCall: m.ID, ExecutionID: m.ExecutionID}
 		}
 		return Result{Value: m.Value, ExecutionID: m.ExecutionID, Handles: m.Handles}
 	}
@@ -57,7 +57,9 @@ func openRecord(m *protocol.Message) Record {
 
 // Envelope implements [Message].
 func (s Started) Envelope() protocol.Message {
-	return protocol.Message{Kind: protocol.KindStarted, MaxMessage: s.MaxMessage, MaxFragmented: s.MaxFragmented, Trace: s.Trace, MaxInFlight: s.MaxInFlight}
+	return protocol.Message{
+		Kind: protocol.KindStarted, MaxMessage: s.MaxMessage, MaxFragmented: s.MaxFragmented, Trace: s.Trace, MaxInFlight: s.MaxInFlight, ExecutionID: s.ExecutionID,
+	}
 }
 
 // Envelope implements [Message].

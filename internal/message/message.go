@@ -29,6 +29,8 @@ type Started struct {
 	Trace string
 	// MaxInFlight is set in a durable run, where the caller makes calls wait their turn.
 	MaxInFlight int
+	// ExecutionID is set in a session.
+	ExecutionID string
 }
 
 // Confirm asks whether the caller is bound to this attempt. From the caller, it says yes.

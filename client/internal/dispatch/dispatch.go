@@ -75,6 +75,8 @@ type Request struct {
 	Subject string
 	// Pinned says that only the node that holds its execution can serve it.
 	Pinned bool
+	// Session says that its execution is one.
+	Session bool
 	// Size is its encoded size.
 	Size   int
 	Retain bool

@@ -20,6 +20,9 @@ func (d *Dispatch) verdict(now time.Time, conn Connection) *protocol.Fault {
 		return d.tooOld
 	case quiet < d.patience() || now.Before(d.noVerdictBefore):
 		return nil
+	case d.request.Pinned && d.request.Session:
+		return protocol.ExecutionNotFound.Faultf("no node holds this session, so its variables are gone: it has expired or been released, " +
+			"or its node has stopped; nothing ran, so start a new session")
 	case d.request.Pinned:
 		return protocol.ExecutionNotFound.Faultf("no node holds this execution: it is unknown, released or expired; " +
 			"running its program again creates a new one, and repeats that program's calls")

@@ -1,5 +1,5 @@
 // Package admission decides which jobs a node takes, and when they start. It owns
-// the slots, the queue and the capacity to retain executions.
+// the slots, the queue and the capacity to retain executions (see retained.go).
 //
 // Jobs start in order of arrival, except that small jobs may pass a large one that is first
 // in the queue. They stop passing once the jobs that came before it have left it enough
@@ -9,6 +9,7 @@ package admission
 import (
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/paddock/paddock/internal/alarm"
 	"github.com/paddock/paddock/protocol"
@@ -19,6 +20,8 @@ type Config struct {
 	Slots, Queue, Retained int
 	// SlotMemory is the memory limit that counts for one slot.
 	SlotMemory int64
+	// RetainedMemory is what all retained executions may hold.
+	RetainedMemory int64
 }
 
 // Job is what a job asks for.
@@ -26,6 +29,10 @@ type Job struct {
 	Memory int64
 	// Retain reserves capacity for the execution that the job may leave behind.
 	Retain bool
+	// Holding is the execution that the job is a further step of, if any.
+	Holding *Holding
+	// WorstCase is the most that either execution can hold afterwards.
+	WorstCase int64
 	// MayWait allows a place in the queue.
 	MayWait bool
 }
@@ -40,18 +47,21 @@ type Controller struct {
 	queue    []*Ticket
 	running  map[*Ticket]struct{}
 	// busy is the slots that running jobs hold.
-	busy int
-	// reserved is the capacity to retain that executions hold, with the jobs that may become one.
-	reserved int
+	busy     int
+	retained retained
 	draining bool
 }
 
 // Ticket is a job's place in the queue, and then its slots.
 type Ticket struct {
-	controller    *Controller
-	arrival       uint64
-	slots, retain int
-	granted       chan struct{}
+	controller *Controller
+	arrival    uint64
+	slots      int
+	granted    chan struct{}
+	// holding is the execution that the job may grow to worstCase. Unless it is kept, it ends with the ticket.
+	holding   *Holding
+	worstCase int64
+	kept      bool
 }
 
 // ErrDraining sends a job that has not started back to its caller, who offers it to another node.
@@ -59,32 +69,39 @@ var ErrDraining = protocol.NoWorkers.Faultf("the node is shutting down; try agai
 
 // New returns a controller with every slot free.
 func New(cfg Config) *Controller {
-	return &Controller{cfg: cfg, changed: make(chan struct{}, 1), running: map[*Ticket]struct{}{}}
+	return &Controller{cfg: cfg, changed: make(chan struct{}, 1), running: map[*Ticket]struct{}{}, retained: retained{origins: map[time.Time]int{}}}
 }
 
 // Enter admits a job to its slots or to the queue, or says why it cannot.
 func (c *Controller) Enter(job Job) (*Ticket, *protocol.Fault) {
 	weight := int((job.Memory-1)/c.cfg.SlotMemory + 1)
-	t := &Ticket{controller: c, slots: min(weight, c.cfg.Slots), granted: make(chan struct{})}
+	t := &Ticket{
+		controller: c, slots: min(weight, c.cfg.Slots), granted: make(chan struct{}),
+		holding: job.Holding, kept: !job.Retain, worstCase: min(job.WorstCase, c.cfg.RetainedMemory),
+	}
 	if job.Retain {
-		t.retain = max(min(weight, c.cfg.Retained), 1)
+		t.holding = &Holding{controller: c}
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	switch {
-	case c.draining:
+	if c.draining {
 		return nil, ErrDraining
-	case c.reserved+t.retain > c.cfg.Retained:
-		return nil, protocol.QueueOverflow.Faultf("the node has no room to retain another execution (limit %d); "+
-			"release one, try again later, or raise --max-retained", c.cfg.Retained)
-	case !c.wouldStart(t.slots) && (!job.MayWait || len(c.queue) >= c.cfg.Queue):
+	}
+	if fault := c.checkRetained(t); fault != nil {
+		return nil, fault
+	}
+	switch mustStart := !job.MayWait || len(c.queue) >= c.cfg.Queue; {
+	case mustStart && !c.fits(t):
+		return nil, c.noMemory()
+	case mustStart && !c.wouldStart(t.slots):
 		return nil, protocol.QueueOverflow.Faultf("the node is full (%d slots, a queue of %d); "+
 			"try again later, add nodes, or raise --slots or --queue", c.cfg.Slots, c.cfg.Queue)
+	case job.Retain:
+		c.retained.count++
 	}
 	wasFree := c.wouldStart(1)
 	c.arrivals++
 	t.arrival = c.arrivals
-	c.reserved += t.retain
 	c.queue = append(c.queue, t)
 	c.schedule(wasFree)
 	return t, nil
@@ -102,42 +119,33 @@ func (t *Ticket) Leave() {
 	if _, running := c.running[t]; running {
 		delete(c.running, t)
 		c.busy -= t.slots
+		t.holding.change(func(h *Holding) { h.reserved = 0 })
 	} else if i := slices.Index(c.queue, t); i >= 0 {
 		c.queue = slices.Delete(c.queue, i, i+1)
 	}
-	c.reserved -= t.retain
-	t.retain = 0
+	if !t.kept {
+		t.holding.release()
+	}
 	c.schedule(wasFree)
 }
 
-// KeepRetained takes the capacity to retain out of the ticket. It stays reserved until release is called.
-func (t *Ticket) KeepRetained() (release func()) {
-	c := t.controller
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	kept := t.retain
-	t.retain = 0
-	return func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.reserved -= kept
-	}
-}
-
-// schedule starts every waiting job that may start.
+// schedule starts every waiting job that may start. One that waits for memory holds up no other.
 func (c *Controller) schedule(wasFree bool) {
-	for i := 0; !c.draining && i < len(c.queue) && c.busy < c.cfg.Slots; {
+	for i, first := 0, true; !c.draining && i < len(c.queue) && c.busy < c.cfg.Slots; {
 		t := c.queue[i]
 		switch {
+		case !c.fits(t):
+			i++
 		case c.busy+t.slots <= c.cfg.Slots:
 			c.queue = slices.Delete(c.queue, i, i+1)
 			c.running[t] = struct{}{}
 			c.busy += t.slots
+			t.holding.change(func(h *Holding) { h.reserved = t.worstCase })
 			close(t.granted)
-		case i == 0 && !c.mayPass(t):
+		case first && !c.mayPass(t):
 			i = len(c.queue)
 		default:
-			i++
+			i, first = i+1, false
 		}
 	}
 	if c.wouldStart(1) != wasFree {
@@ -158,7 +166,8 @@ func (c *Controller) mayPass(first *Ticket) bool {
 
 // wouldStart reports whether a job that arrives now would get its slots at once.
 func (c *Controller) wouldStart(slots int) bool {
-	return !c.draining && c.busy+slots <= c.cfg.Slots && (len(c.queue) == 0 || c.mayPass(c.queue[0]))
+	first := slices.IndexFunc(c.queue, c.fits)
+	return !c.draining && c.busy+slots <= c.cfg.Slots && (first < 0 || c.mayPass(c.queue[first]))
 }
 
 // HasFreeSlot reports whether a job of the default size would start at once.

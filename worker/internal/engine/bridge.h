@@ -21,6 +21,7 @@ typedef struct {
 void paddock_prepare_process(void);
 void paddock_exit_when_out_of_memory(int status);
 void paddock_collect_as_icu_grows(size_t step);
+int paddock_was_in_c_library(void* signal_context);
 
 // host.cc. runtime is the binding's record of what the runtime's script evaluated to.
 int paddock_boot(void* runtime);

@@ -67,7 +67,7 @@ void leave_go() {
   stack_t no_stack = {nullptr, SS_DISABLE, 0};
   sigaltstack(&no_stack, nullptr);
   for (int number = 1; number < NSIG; number++) signal(number, SIG_DFL);
-  // A request for a position may come before a child is ready for it.
+  // An interruption may come before a child is ready for it.
   signal(SIGUSR1, SIG_IGN);
   sigset_t none;
   sigemptyset(&none);

@@ -26,6 +26,8 @@ Value undefined, booleans[2], new_bytes, turn, on_interrupted, rejections;
 Channel node = {paddock_node_fd}, helper = {paddock_helper_fd};
 bool has_helper;
 unsigned requests;  // in this lease
+// A session's variable whose declaration was cut short could never be used.
+bool in_compile;
 
 // In a rehearsal, input comes from these, output goes nowhere, and the loop ends when the input does.
 enum { kIdle, kRehearsing, kServing } mode;
@@ -243,7 +245,12 @@ void host_compile(Info& info) {
   if (!is_string(argument(info, 0))) return;
   v8::TryCatch caught(isolate);
   v8::Script* script = v8::Script::Compile(context, argument(info, 0).As<v8::String>(), nullptr).slot;
-  if (script != nullptr) return give(info, {script->Run(context).slot});
+  if (script != nullptr) {
+    in_compile = true;
+    give(info, {script->Run(context).slot});
+    in_compile = false;
+    return;
+  }
   if (v8::Local<v8::Message> at = caught.Message(); at.slot != nullptr) {
     give(info, array({caught.Exception(), number(at->GetLineNumber(context).value), number(at->GetStartColumn() + 1)}));
   }
@@ -293,33 +300,43 @@ void on_rejection(v8::PromiseRejectMessage message) {
 }
 
 struct Frame {
-  std::string function;
+  std::string function, url;
   v8::Location at;
 };
 std::vector<Frame> interrupted_frames;
+bool interrupted;
 
-// on_interrupt stops a running program, and notes where it was. JavaScript must not run in here.
+std::string text_of(v8::Local<v8::String> given) {
+  char text[256] = {};
+  if (given.slot != nullptr) write_utf8(given.As<v8::Value>(), text, sizeof text - 1);
+  return text;
+}
+
+// on_interrupt stops a running program, and notes where it was. It leaves the runtime alone
+// unless a program has called it. JavaScript must not run in here.
 void on_interrupt(v8::Isolate*, void*) {
+  if (interrupted || in_compile) return;
   v8::HandleScope scope(isolate);
-  v8::Local<v8::StackTrace> trace = v8::StackTrace::CurrentStackTrace(isolate, 20, v8::StackTrace::kDetailed);
+  v8::Local<v8::StackTrace> trace = v8::StackTrace::CurrentStackTrace(isolate, 256, v8::StackTrace::kDetailed);
   for (int i = 0; i < trace->GetFrameCount(); i++) {
     v8::Local<v8::StackFrame> frame = trace->GetFrame(isolate, i);
-    // Only the program's script has no name.
-    if (frame->GetScriptName().slot != nullptr || frame->IsEval()) continue;
-    char name[256] = {};
-    if (Value given = frame->GetFunctionName().As<v8::Value>(); given.slot != nullptr) write_utf8(given, name, sizeof name - 1);
-    interrupted_frames.push_back({name, frame->GetLocation()});
+    interrupted = interrupted || text_of(frame->GetScriptName()) != "runtime";
+    // Only a program's script has no name.
+    if (frame->GetScriptName().slot != nullptr || frame->IsEval() || interrupted_frames.size() == 20) continue;
+    interrupted_frames.push_back({text_of(frame->GetFunctionName()), text_of(frame->GetScriptNameOrSourceURL()), frame->GetLocation()});
   }
-  if (!interrupted_frames.empty()) isolate->TerminateExecution();
+  if (interrupted) isolate->TerminateExecution();
 }
 
 void report_interruption() {
   isolate->CancelTerminateExecution();
   std::vector<Value> sites;
   for (const Frame& f : interrupted_frames) {
-    sites.insert(sites.end(), {number(f.at.line + 1), number(f.at.column + 1), string(f.function.data(), f.function.size())});
+    sites.insert(sites.end(), {number(f.at.line + 1), number(f.at.column + 1), string(f.function.data(), f.function.size()),
+                               string(f.url.data(), f.url.size())});
   }
   interrupted_frames.clear();
+  interrupted = false;
   call(on_interrupted, array(sites));
 }
 
@@ -329,12 +346,11 @@ void loop() {
     v8::HandleScope scope(isolate);
     v8::TryCatch caught(isolate);
     bool threw = call(turn, undefined).slot == nullptr;
-    if (!interrupted_frames.empty()) {
-      report_interruption();
-    } else if (threw) {
+    if (threw && !interrupted) {
       fputs("the runtime's event loop threw\n", stderr);
       _exit(1);
     }
+    while (interrupted) report_interruption();  // the microtasks that follow one may need another
   }
 }
 
@@ -409,10 +425,12 @@ void paddock_collect_garbage() {
 }
 
 void paddock_serve() {
-  // RequestInterrupt takes a lock that this thread may hold. The node is about to kill the child, so at worst it gets no answer.
+  // RequestInterrupt allocates and locks, which is not safe in the middle of the same. The node repeats its signal.
   struct sigaction action = {};
-  action.sa_handler = [](int) { isolate->RequestInterrupt(on_interrupt, nullptr); };
-  action.sa_flags = SA_ONSTACK | SA_RESTART;
+  action.sa_sigaction = [](int, siginfo_t*, void* where) {
+    if (!paddock_was_in_c_library(where)) isolate->RequestInterrupt(on_interrupt, nullptr);
+  };
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
   sigfillset(&action.sa_mask);
   sigaction(SIGUSR1, &action, nullptr);
 

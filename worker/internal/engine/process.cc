@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <unistd.h>
@@ -12,8 +13,10 @@
 #include <algorithm>
 
 #ifdef __GLIBC__
+#include <link.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <ucontext.h>
 #endif
 
 #include "bridge.h"
@@ -95,6 +98,17 @@ void* icu_uncount(void* block) {
   return block;
 }
 
+uintptr_t c_library_start, c_library_size;
+
+int find_c_library(dl_phdr_info* object, size_t, void*) {
+  if (strstr(object->dlpi_name, "/libc.so") == nullptr) return 0;
+  c_library_start = object->dlpi_addr;
+  for (int i = 0; i < object->dlpi_phnum; i++) {
+    c_library_size = std::max<uintptr_t>(c_library_size, object->dlpi_phdr[i].p_vaddr + object->dlpi_phdr[i].p_memsz);
+  }
+  return 1;
+}
+
 void count_icu_memory() {
   for (SetMemoryFunctions* set : {u_setMemoryFunctions_71, u_setMemoryFunctions_72, u_setMemoryFunctions_74}) {
     if (set == nullptr) continue;
@@ -111,10 +125,21 @@ void count_icu_memory() {
 
 void paddock_collect_as_icu_grows(size_t step) { icu_step = step; }
 
+int paddock_was_in_c_library(void* signal_context) {
+#if defined(__GLIBC__) && defined(__x86_64__)
+  return static_cast<ucontext_t*>(signal_context)->uc_mcontext.gregs[REG_RIP] - c_library_start < c_library_size;
+#elif defined(__GLIBC__) && defined(__aarch64__)
+  return static_cast<ucontext_t*>(signal_context)->uc_mcontext.pc - c_library_start < c_library_size;
+#else
+  return 0;
+#endif
+}
+
 void paddock_prepare_process() {
   v8::V8::SetEntropySource(entropy);
 #ifdef __GLIBC__
   count_icu_memory();
+  dl_iterate_phdr(find_c_library, nullptr);
   // Each malloc arena and each thread's stack counts against RLIMIT_DATA.
   mallopt(M_ARENA_MAX, 1);
   mallopt(M_TRIM_THRESHOLD, 4 << 20);

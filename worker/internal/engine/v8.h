@@ -155,6 +155,7 @@ class StackFrame {
  public:
   Location GetLocation() const;
   Local<String> GetScriptName() const;
+  Local<String> GetScriptNameOrSourceURL() const;
   Local<String> GetFunctionName() const;
   bool IsEval() const;
 };

@@ -1,11 +1,12 @@
 // Package execution owns one child process, from its first program to its death.
 // A plain run is an execution of one step. A retained execution takes further
-// steps, one at a time, until it is closed.
+// steps, one at a time, until it is closed: invocations and, if it is a session, programs.
 //
 // The package knows nothing of NATS. It treats all that the child sends as hostile.
 package execution
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -33,8 +34,6 @@ type Config struct {
 	MaxInFlight int
 	// MaxWaiting bounds the steps that wait for their turn at one execution.
 	MaxWaiting int
-	// IdleLimit is how long a retained execution lives without a step.
-	IdleLimit time.Duration
 	// Inbound bounds large values on their way to children, and Outbound those that come from them.
 	Inbound, Outbound *transit.Budget
 	// Transport and Tracer serve native fetches.
@@ -70,7 +69,7 @@ type Step struct {
 	RunID  string
 	Caller Caller
 	Limits protocol.Limits
-	// Program is set for the first step. Each later one calls Handle with Args.
+	// Program is set for the first step, and may be for a session's later ones. Any other calls Handle with Args.
 	Program *protocol.Program
 	Durable *protocol.Durable
 	Handle  int
@@ -94,7 +93,7 @@ const (
 	running
 	// finished is a child whose program is over and returned no handles.
 	finished
-	// idle is a child that holds handles, and frozen is one that has also been stopped.
+	// idle is a child that holds handles or variables, and frozen is one that has also been stopped.
 	idle
 	frozen
 	closed
@@ -120,15 +119,26 @@ type Execution struct {
 	retention *retention
 }
 
-// grant is what the first step's request allowed, which holds for every step.
+// grant is what the latest program's request allowed, which holds for invocations too.
 type grant struct {
 	providers []protocol.Provider
 	outbound  protocol.Outbound
 	handles   bool
+	session   bool
+}
+
+// Retention is how an execution is kept.
+type Retention struct {
+	Session bool
+	// IdleLimit is how long it lives without a step.
+	IdleLimit time.Duration
+	// OnIdle is told what it holds between steps, and must not use the execution. OnClose is called once, when it closes.
+	OnIdle  func(pool.Footprint)
+	OnClose func()
 }
 
 type retention struct {
-	onClose        func()
+	Retention
 	idleSince      time.Time
 	freeze, expire *time.Timer
 }
@@ -157,16 +167,14 @@ func (e *Execution) Run(ctx context.Context, spec Step) Outcome {
 
 	e.mu.Lock()
 	e.current = nil
-	reason := e.closeAfter
+	reason, wasReleased := e.closeAfter, e.state == closed
 	switch {
 	case e.state == closed:
 		if !orderly {
-			outcome = Outcome{Result: message.Result{Fault: protocol.Cancelled.Faultf("the execution was released while this invocation ran")}, Reservation: outcome.Reservation}
+			outcome = Outcome{Result: message.Result{Fault: protocol.Cancelled.Faultf("the execution was released while this job ran")}, Reservation: outcome.Reservation}
 		}
-	case !orderly && outcome.Fault != nil:
-		reason = "an invocation ended with " + string(outcome.Fault.Code)
 	case !orderly:
-		reason = "an invocation went on running after it had returned"
+		reason = unfit(outcome.Fault, s.session)
 	case e.retention == nil && len(outcome.Handles) == 0:
 		e.state = finished
 	default:
@@ -176,7 +184,37 @@ func (e *Execution) Run(ctx context.Context, spec Step) Outcome {
 	if reason != "" {
 		e.Close(reason)
 	}
+	if s.session && (reason != "" || wasReleased) {
+		outcome.Fault = tellOfEnd(outcome.Fault, spec.Caller, cmp.Or(reason, "it was released"))
+	}
 	return outcome
+}
+
+// unfit says why a step has cost its execution's life.
+func unfit(fault *protocol.Fault, session bool) string {
+	what := "an invocation"
+	if session {
+		what = "a program"
+	}
+	switch {
+	case fault == nil:
+		return what + " went on running after it had returned"
+	case session && fault.Code != protocol.MemoryLimit && fault.Code != protocol.WorkerCrashed:
+		return "a program would not stop when it was interrupted"
+	}
+	return what + " ended with " + string(fault.Code)
+}
+
+// tellOfEnd has the step in which a session ends say so: in its fault, or else in a warning.
+func tellOfEnd(fault *protocol.Fault, caller Caller, reason string) *protocol.Fault {
+	note := "the session has ended and its variables are gone, because " + reason
+	if fault == nil {
+		caller.SendSoon(message.Log{Level: "warn", Text: "[" + note + "]"})
+		return nil
+	}
+	told := *fault
+	told.Message += "; " + note
+	return &told
 }
 
 // begin returns nil if the execution is closed.
@@ -186,10 +224,11 @@ func (e *Execution) begin(spec Step) *step {
 	switch e.state {
 	case closed:
 		return nil
-	case fresh:
-		e.grant = grant{providers: spec.Program.Providers, outbound: spec.Program.Outbound, handles: spec.Program.Retain}
 	case frozen:
 		e.child.Thaw()
+	}
+	if p := spec.Program; p != nil {
+		e.grant = grant{providers: p.Providers, outbound: p.Outbound, handles: p.Retain, session: p.Session}
 	}
 	e.state = running
 	e.current = newStep(e.cfg, e.child, e.grant, spec)
@@ -202,17 +241,21 @@ func (e *Execution) becomeIdle() {
 	if r := e.retention; r != nil {
 		r.idleSince = time.Now()
 		r.freeze.Reset(freezeDelay)
-		r.expire.Reset(e.cfg.IdleLimit)
+		r.expire.Reset(r.IdleLimit)
+		r.OnIdle(e.child.Footprint())
 	}
 }
 
-// Retain keeps an execution whose first step returned handles. onClose is called once, when it closes.
-func (e *Execution) Retain(onClose func()) {
+// Retain keeps an execution whose first step returned handles, or a session before its first step.
+func (e *Execution) Retain(how Retention) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.retention = &retention{
-		onClose: onClose, idleSince: time.Now(),
-		freeze: time.AfterFunc(freezeDelay, e.freeze), expire: time.AfterFunc(e.cfg.IdleLimit, e.expire),
+		Retention: how, idleSince: time.Now(),
+		freeze: time.AfterFunc(freezeDelay, e.freeze), expire: time.AfterFunc(how.IdleLimit, e.expire),
+	}
+	if e.state == idle {
+		how.OnIdle(e.child.Footprint())
 	}
 	go func() {
 		select {
@@ -229,19 +272,20 @@ func (e *Execution) freeze() {
 	if e.state == idle {
 		e.state = frozen
 		e.child.Freeze()
+		e.retention.OnIdle(e.child.Footprint()) // only now can it no longer grow
 	}
 }
 
 func (e *Execution) expire() {
 	e.mu.Lock()
 	switch {
-	case e.state == running || time.Since(e.retention.idleSince) < e.cfg.IdleLimit:
+	case e.state == running || time.Since(e.retention.idleSince) < e.retention.IdleLimit:
 		e.mu.Unlock() // the end of a step sets the timer again
 	case !e.line.empty():
 		e.retention.expire.Reset(freezeDelay)
 		e.mu.Unlock()
 	default:
-		e.closeAndUnlock("it was idle for " + e.cfg.IdleLimit.String() + " (--retain-idle)")
+		e.closeAndUnlock("it was idle for " + e.retention.IdleLimit.String() + " (--retain-idle)")
 	}
 }
 
@@ -279,14 +323,17 @@ func (e *Execution) closeAndUnlock(reason string) (wasOpen bool) {
 	if r != nil {
 		r.freeze.Stop()
 		r.expire.Stop()
-		r.onClose()
+		r.OnClose()
 	}
-	e.end(ClosedFault(reason))
+	e.end(ClosedFault(reason, r != nil && r.Session))
 	return true
 }
 
 // ClosedFault is the fault for a step that comes after an execution has closed.
-func ClosedFault(reason string) *protocol.Fault {
+func ClosedFault(reason string, session bool) *protocol.Fault {
+	if session {
+		return protocol.ExecutionNotFound.Faultf("the session has ended and its variables are gone, because %s; nothing ran, so start a new session", reason)
+	}
 	return protocol.ExecutionNotFound.Faultf("the execution is closed: %s; "+
 		"running its program again creates a new one, and repeats that program's calls", reason)
 }

@@ -30,6 +30,8 @@ type step struct {
 	child  *pool.Child
 	caller Caller
 	limits protocol.Limits
+	// session has a program that does not end interrupted, not killed.
+	session bool
 
 	audit audit
 	calls *calls
@@ -55,7 +57,7 @@ func newStep(cfg *Config, child *pool.Child, granted grant, spec Step) *step {
 	bounds.Response = min(bounds.Response, bounds.Message)
 	native, now := granted.outbound == protocol.OutboundNative, time.Now()
 	return &step{
-		child: child, caller: spec.Caller, limits: spec.Limits, outbound: cfg.Outbound,
+		child: child, caller: spec.Caller, limits: spec.Limits, session: granted.session, outbound: cfg.Outbound,
 		audit:   audit{bounds: bounds, mayFetch: native || granted.outbound == protocol.OutboundCaller, mayRetain: granted.handles},
 		calls:   newCalls(cfg, spec, native),
 		clock:   newRunClock(child, now),
@@ -63,28 +65,34 @@ func newStep(cfg *Config, child *pool.Child, granted grant, spec Step) *step {
 	}
 }
 
-// run runs the step to its end. orderly says that the child ended it itself; otherwise the child is dead.
+// run runs the step to its end. orderly says that the child is fit for another; otherwise the child is dead.
 func (s *step) run(ctx context.Context, job *pipe.Job) (_ Outcome, orderly bool) {
-	job.Bounds, job.Memory = s.audit.bounds, s.limits.Memory
+	job.Bounds, job.Limits = s.audit.bounds, s.limits
 	s.sent++
 	s.child.Start(job)
 
 	fault := s.supervise(ctx)
-	if fault == nil && !s.done && len(s.outcome.Handles) > 0 {
+	s.calls.abandon()
+	orderly = s.done
+	if fault == nil && !orderly && len(s.outcome.Handles) > 0 {
 		fault = protocol.Timeout.Faultf("the program was still running %s after it returned, so its handles cannot be kept", pipe.Grace)
 	}
-	if fault != nil && fault.Code == protocol.Timeout {
-		s.locate(fault)
+	switch {
+	case orderly:
+	case s.session && (fault == nil || fault.Code != protocol.MemoryLimit && fault.Code != protocol.WorkerCrashed):
+		fault = s.locate(fault, s.interrupt(forSession))
+		orderly = s.done
+	case fault != nil && fault.Code == protocol.Timeout:
+		fault = s.locate(fault, s.interrupt(forPosition))
 	}
-	if !s.done {
+	if !orderly {
 		s.kill()
 	}
 	s.coming.reservation.Release()
-	s.calls.abandon()
 	if fault != nil {
 		s.outcome.Result = message.Result{Fault: fault}
 	}
-	return s.outcome, s.done
+	return s.outcome, orderly
 }
 
 // supervise returns nil once the child's result stands.
@@ -163,7 +171,7 @@ func (s *step) activity() activity {
 		return awaitingCaller // the room is taken by values that are on their way to callers
 	case s.idleAt != s.sent:
 		return working
-	case s.calls.onlyAwaitCaller():
+	case s.calls.onlyAwaitCaller(), s.audit.succeeded: // the grace has its own bound
 		return awaitingCaller
 	}
 	return sleeping

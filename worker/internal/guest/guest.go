@@ -18,13 +18,14 @@ var files embed.FS
 
 // Load loads the whole runtime into a new isolate, and rehearses it. The goroutine must be locked to its thread.
 func Load() (*engine.Guest, error) {
-	script, err := engine.New().Compile(runtimeScript(), "runtime")
+	isolate := engine.New()
+	globals, err := evaluate(isolate, `Object.getOwnPropertyNames(globalThis).filter((name) => name !== "eval").join()`)
 	if err != nil {
-		return nil, fmt.Errorf("compiling the guest runtime: %w", err)
+		return nil, err
 	}
-	runtime, err := script.Run()
+	runtime, err := evaluate(isolate, runtimeScript(globals.String()))
 	if err != nil {
-		return nil, fmt.Errorf("loading the guest runtime: %w", err)
+		return nil, err
 	}
 	g, err := engine.Boot(runtime)
 	if err != nil {
@@ -33,10 +34,23 @@ func Load() (*engine.Guest, error) {
 	return g, rehearse(g)
 }
 
+// evaluate names its script "runtime", which engine/host.cc knows.
+func evaluate(isolate *engine.Isolate, text string) (value engine.Value, err error) {
+	script, err := isolate.Compile(text, "runtime")
+	if err == nil {
+		value, err = script.Run()
+	}
+	if err != nil {
+		return value, fmt.Errorf("loading the guest runtime: %w", err)
+	}
+	return value, nil
+}
+
 // runtimeScript evaluates to what [engine.Boot] takes. Each module is wrapped in the function that js/loader.js calls.
-func runtimeScript() string {
+// The modules have the language's globals as constants, which no variable of a session can hide.
+func runtimeScript(globals string) string {
 	var script strings.Builder
-	script.WriteString(`"use strict"; [(host) => { const modules = {__proto__: null`)
+	script.WriteString(`"use strict"; [(host) => { const {` + globals + `} = this, modules = {__proto__: null`)
 	entries, _ := files.ReadDir("js") // they are embedded
 	for _, entry := range entries {
 		if name := entry.Name(); name != rehearsalFile {

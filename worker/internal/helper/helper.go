@@ -67,7 +67,7 @@ func (l *lease) call(name string, args native.Args) (any, error) {
 	case "recall":
 		return nil, l.recall(args.Bytes(0), args.String(1))
 	case "frame":
-		return l.program.frame(args.Int(0), args.Int(1), args.String(2)), nil
+		return l.program.frame(args.Int(0), args.Int(1), args.String(2), args.Int(3)), nil
 	case "position":
 		return l.program.position(args), nil
 	case "fault":

@@ -2,10 +2,12 @@ package helper
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker/internal/guest/native"
+	"github.com/paddock/paddock/worker/internal/pipe"
 )
 
 // textNatives format the runtime's messages as the node and the client format theirs.
@@ -19,8 +21,21 @@ func textNatives() map[string]native.Func {
 		"faultTexts": func(args native.Args) (any, error) {
 			return faultTexts(args.Int(0), args.String(1), args.String(2), args.String(3)), nil
 		},
-		"path": func(args native.Args) (any, error) { return pathStep(args.String(0), args.Bool(1)), nil },
+		"droppedTimers": func(args native.Args) (any, error) { return droppedTimers(args.Int(0), args.String(1)), nil },
+		"path":          func(args native.Args) (any, error) { return pathStep(args.String(0), args.Bool(1)), nil },
 	}
+}
+
+// droppedTimers is the warning for timers that never ran. frames is the stack at which one was set.
+func droppedTimers(count int, frames string) string {
+	what := "a timer was dropped"
+	if count > 1 {
+		what = strconv.Itoa(count) + " timers were dropped"
+	}
+	if place, _, _ := strings.Cut(stackOf(frames), "\n"); place != "" {
+		what += " (set " + place + ")"
+	}
+	return "[" + what + ": only those due within " + pipe.Grace.String() + " of the program's return run; await a timer's work, or clear the timer]"
 }
 
 // pathStep writes one property access as JavaScript would.

@@ -36,7 +36,7 @@ func (l *lease) build(encoded []byte, compile func(int, string) *source.Error) e
 	l.program = p
 	tried := 0
 	var err error
-	p.source, err = source.Prepare(source.Input{Code: p.request.Code, Modules: p.request.Modules, Retain: p.request.Retain}, func(script string) *source.Error {
+	p.source, err = source.Prepare(source.Input{Code: p.request.Code, Modules: p.request.Modules, Retain: p.request.Retain, Session: p.request.Session}, func(script string) *source.Error {
 		tried++
 		p.script = script
 		return compile(tried, script)
@@ -94,8 +94,11 @@ func (l *lease) askToCompile(script string) *source.Error {
 	return &source.Error{Name: answer.String(0), Message: answer.String(1), Position: source.Position{Line: answer.Int(2), Column: answer.Int(3)}}
 }
 
-// recall prepares a program again, for a child that had it prepared in an earlier lease.
+// recall prepares a program again, for a child that had it prepared in an earlier lease. With none, it forgets the one that it has.
 func (l *lease) recall(encoded []byte, record string) error {
+	if l.program = nil; len(encoded) == 0 {
+		return nil
+	}
 	var refused refusals
 	if record != "" {
 		if err := json.Unmarshal([]byte(record), &refused); err != nil {
@@ -114,15 +117,23 @@ func (p *program) locate(line, column int) (source.Position, bool) {
 }
 
 // frame formats one line of a stack trace, or returns "" if the position is in none of the caller's text.
-func (p *program) frame(line, column int, function string) string {
+// earlier is the program's number in its session, unless it is the one that runs.
+func (p *program) frame(line, column int, function string, earlier int) string {
 	at, ok := p.locate(line, column)
+	if earlier > 0 {
+		at.Module = cmp.Or(at.Module, fmt.Sprintf("program #%d", earlier))
+	}
+	place := placeOf(at)
 	switch {
+	case earlier > 0 && p == nil:
+		place = at.Module // the child no longer has its text
 	case !ok:
 		return ""
-	case function == "" || strings.HasPrefix(function, "__"):
-		return "at " + placeOf(at)
 	}
-	return "at " + format.Clip(function, 80) + " (" + placeOf(at) + ")"
+	if function == "" || strings.HasPrefix(function, "__") {
+		return "at " + place
+	}
+	return "at " + format.Clip(function, 80) + " (" + place + ")"
 }
 
 func placeOf(at source.Position) string {

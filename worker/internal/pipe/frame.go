@@ -20,7 +20,7 @@ type Frame struct {
 	Sleep time.Duration
 	// WantsHelper says that the child is about to ask a helper, and has none.
 	WantsHelper bool
-	// Position answers [AppendLocate].
+	// Position answers [AppendInterrupt].
 	Position *Position
 	// Coming is the size of a large record that has not been read. A frame with that has nothing else.
 	Coming int

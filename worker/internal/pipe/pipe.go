@@ -14,16 +14,16 @@ import (
 
 const (
 	// Version changes with every change to the records, since a node may be given a separate binary for its children.
-	Version = 4
+	Version = 6
 	// Credit bounds the bytes of calls that a child has sent and not had answered.
 	// One call is allowed whatever its size.
 	Credit = 16 << 20
-	// Grace is how long calls in flight get to finish after the program returns.
+	// Grace is how long calls in flight and timers get to finish after the program returns.
 	Grace = 2 * time.Second
 	// Slack is how much a record may exceed the message bound.
 	Slack = 512 << 10
-	// LocateSignal interrupts a program that is running, and so does not read the record of [AppendLocate].
-	LocateSignal = syscall.SIGUSR1
+	// InterruptSignal stops a program that is running, and so does not read the record of [AppendInterrupt].
+	InterruptSignal = syscall.SIGUSR1
 
 	maxFaultText = 16 << 10
 )
@@ -32,7 +32,7 @@ const (
 type Job struct {
 	Program *protocol.Program
 	Durable *protocol.Durable
-	Memory  int64
+	Limits  protocol.Limits
 	Handle  int
 	Args    []byte
 	Bounds  Bounds
@@ -53,13 +53,15 @@ func LogCost(text string) int { return max(len(text), 16) }
 // AppendJob adds the record that starts a job.
 func AppendJob(dst Output, job *Job) Output {
 	b := job.Bounds
-	values := []any{"invoke", b.Message, b.Response, b.Console, b.Calls, b.Handles, b.FaultText(), Credit, Grace.Milliseconds()}
+	values := []any{"invoke", b.Message, b.Response, b.Console, b.Calls, b.Handles, b.FaultText(), Credit, Grace.Milliseconds(), job.Limits.WallTimeout.Milliseconds()}
 	if job.Program == nil {
 		return dst.add(append(values, job.Handle, Text(job.Args), hasLongDigitRun(job.Args))...)
 	}
 	// The child passes the program to its helper unread.
 	values[0] = "run"
-	values = append(values, job.Memory, protocol.Encode(nil, job.Program))
+	program := *job.Program
+	program.Input = nil
+	values = append(values, job.Limits.Memory, protocol.Encode(nil, &program), program.Session, Text(job.Program.Input), hasLongDigitRun(job.Program.Input))
 	if job.Durable != nil {
 		values = append(values, job.Durable.Seed, milliseconds(job.Durable.Origin))
 	}
@@ -88,5 +90,5 @@ func AppendAnswer(dst Output, a message.Answer) Output {
 	return dst.add("json", a.ID, Text(a.Value), hasLongDigitRun(a.Value))
 }
 
-// AppendLocate adds the record that asks where the program is.
-func AppendLocate(dst Output) Output { return dst.add("locate") }
+// AppendInterrupt adds the record that has the child say where the program is, and end the job.
+func AppendInterrupt(dst Output) Output { return dst.add("interrupt") }

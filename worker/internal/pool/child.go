@@ -21,6 +21,8 @@ type Child struct {
 	helpers *helpers
 	// resident and dataInUse are what it had from its template.
 	resident, dataInUse int64
+	// origin stands for that template.
+	origin time.Time
 	// use is its use of helpers. Their lock guards it.
 	use helperUse
 
@@ -42,7 +44,7 @@ type Child struct {
 
 func newChild(p *process, from *template, h *helpers) *Child {
 	return &Child{
-		process: p, helpers: h, resident: from.resident, dataInUse: from.ready.DataInUse,
+		process: p, helpers: h, resident: from.resident, dataInUse: from.ready.DataInUse, origin: from.started,
 		frames: make(chan *pipe.Frame, 1), discarded: make(chan struct{}), exited: make(chan struct{}),
 		proceed: make(chan struct{}, 1), drained: make(chan struct{}, 1),
 	}
@@ -125,10 +127,10 @@ func (c *Child) Death() Death {
 // Start gives the child a job. With its program it gets its memory limit, and a helper to prepare it.
 func (c *Child) Start(job *pipe.Job) {
 	if job.Program != nil {
-		if c.process.limitData(c.dataInUse, job.Memory, true) != nil {
+		if c.process.limitData(c.dataInUse, job.Limits.Memory, true) != nil {
 			c.Kill()
 		}
-		c.helpers.begin(c, job.Memory)
+		c.helpers.begin(c, job.Limits.Memory)
 	}
 	c.send(pipe.AppendJob(nil, job))
 }
@@ -142,11 +144,11 @@ func (c *Child) Answer(answers []message.Answer) {
 	c.send(out)
 }
 
-// AskPosition asks where the program is, whether it is waiting or running. The child may not answer.
-func (c *Child) AskPosition() {
-	c.send(pipe.AppendLocate(nil))
-	c.process.signal(pipe.LocateSignal)
-}
+// Interrupt asks the child to say where its program is and to end the job, which it does once the program waits.
+func (c *Child) Interrupt() { c.send(pipe.AppendInterrupt(nil)) }
+
+// Preempt has it do so although the program is running. It is not heeded at every moment, so it has to be repeated.
+func (c *Child) Preempt() { c.process.signal(pipe.InterruptSignal) }
 
 func (c *Child) send(out pipe.Output) {
 	c.writeMu.Lock()
@@ -207,6 +209,28 @@ func (c *Child) Growth() int64 {
 		growth += h.growth()
 	}
 	return growth
+}
+
+// Footprint is the memory that a child keeps in use.
+type Footprint struct {
+	// Own errs on the high side. It is zero where the system does not tell.
+	Own int64
+	// Shared is its template's memory, which stays in use for as long as any child with the same Origin lives.
+	Shared int64
+	Origin time.Time
+}
+
+// overhead allows for a child's page tables, its sockets, and what the kernel and the node keep about it.
+const overhead = 640 << 10
+
+// Footprint measures the child.
+func (c *Child) Footprint() Footprint {
+	f := Footprint{Shared: c.resident, Origin: c.origin}
+	if c.resident > 0 {
+		// A copy of one of the template's pages does not show as growth, but each took a fault.
+		f.Own = c.Growth() + min(faultedBytes(c.process.pid), c.resident) + overhead
+	}
+	return f
 }
 
 // Runnable reports whether the child is running, or waits for a core, the disk or a free helper.

@@ -30,6 +30,18 @@ func privateResident(pid int) int64 {
 	return (resident - shared) * int64(os.Getpagesize())
 }
 
+// faultedBytes is a page for each of the process's minor faults.
+func faultedBytes(pid int) int64 {
+	var buffer [256]byte
+	stat := readProc(pid, "stat", buffer[:])
+	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+	if len(fields) < 8 {
+		return 0
+	}
+	faults, _ := strconv.ParseInt(string(fields[7]), 10, 64)
+	return faults * int64(os.Getpagesize())
+}
+
 // readProc takes three system calls, where os.ReadFile takes ten. A dead process's file is empty.
 func readProc(pid int, name string, buffer []byte) []byte {
 	fd, err := unix.Open("/proc/"+strconv.Itoa(pid)+"/"+name, unix.O_RDONLY|unix.O_CLOEXEC, 0)

@@ -16,6 +16,8 @@ func relaxTimers() {}
 
 func privateResident(int) int64 { return 0 }
 
+func faultedBytes(int) int64 { return 0 }
+
 func cpuTime(int) time.Duration { return 0 }
 
 func runnable(int) bool { return false }

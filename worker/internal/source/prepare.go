@@ -185,9 +185,11 @@ func (u *unit) hasVariable(b binding) bool {
 
 // bindImports makes a constant of each import that is not live.
 func (u *unit) bindImports(b *builder, live map[string]string) {
+	done := map[string]bool{} // the loader refuses a name that is imported twice
 	for _, req := range u.requests {
 		for _, bound := range req.bindings {
-			if _, isLive := live[bound.Local]; !isLive && u.hasVariable(bound) {
+			if _, isLive := live[bound.Local]; !isLive && !done[bound.Local] && u.hasVariable(bound) {
+				done[bound.Local] = true
 				b.writeFor(u.scan.text, bound.offset, "const "+bound.Local+"="+importsName+"."+bound.Local+";")
 			}
 		}

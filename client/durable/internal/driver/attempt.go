@@ -175,7 +175,8 @@ func (d *driver) whileIdle(a *attempt) time.Time {
 		d.halted = &ending{state: journal.Waiting, fault: Paused(d.State), idle: true}
 		return later
 	}
-	if a.idle.Returned && !waiting && d.writes == 0 {
+	// A program that has returned has only timers that are due within its grace. It takes the tick after the last for the end.
+	if a.idle.Returned && a.idle.Sleep == 0 && !waiting && d.writes == 0 {
 		if a.returned.IsZero() {
 			a.returned = now
 		}

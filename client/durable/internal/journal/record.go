@@ -46,11 +46,13 @@ type Record struct {
 
 // Run is a journal's first record.
 type Run struct {
-	RunID     string            `json:"runId"`
-	ID        string            `json:"id"`
-	Seed      []byte            `json:"seed"`
-	Code      string            `json:"code"`
-	Modules   map[string]string `json:"modules,omitempty"`
+	RunID   string            `json:"runId"`
+	ID      string            `json:"id"`
+	Seed    []byte            `json:"seed"`
+	Code    string            `json:"code"`
+	Modules map[string]string `json:"modules,omitempty"`
+	// Input is JSON text.
+	Input     string            `json:"input,omitempty"`
 	Providers []Provider        `json:"providers,omitempty"`
 	Outbound  protocol.Outbound `json:"outbound,omitempty"`
 	// Retention is how long the run is kept once it has finished, and MaxWait how long it may wait. Zero is for ever.

@@ -73,7 +73,7 @@ class AbortSignal extends EventTarget {
     const signal = new AbortSignal(key);
     // Made now, so that its stack points at this call.
     const reason = exception("The operation was aborted due to timeout", "TimeoutError");
-    require("./timers.js").setTimeout(abort, delay, signal, reason);
+    require("./timers.js").setDeadline(abort, delay, signal, reason);
     return signal;
   }
 

@@ -2,7 +2,7 @@
 // columns, and the description of an error that ends the run.
 
 const { bareArray, uncurry } = require("./host.js");
-const { requestAbout } = require("./program.js");
+const program = require("./program.js");
 
 const { Error, String } = globalThis;
 const { defineProperty, getOwnPropertyDescriptor, setPrototypeOf } = Object;
@@ -14,13 +14,14 @@ const weakSet = uncurry(WeakMap.prototype.set);
 /**
  * @typedef {object} CallSite
  * @property {() => string | null | undefined} getFileName
+ * @property {() => string | null | undefined} getScriptNameOrSourceURL
  * @property {() => boolean} isEval
  * @property {() => string | null} getFunctionName
  * @property {() => number | null} getLineNumber
  * @property {() => number} getColumnNumber
  */
 
-/** @typedef {{line: number, column: number, frames: string}} Trace the innermost position in the script, and the lines of the stack */
+/** @typedef {{program: number, line: number, column: number, frames: string}} Trace the innermost position in a program's script, and the lines of the stack */
 
 /** @type {WeakMap<object, Trace>} */
 const traces = new WeakMap();
@@ -30,19 +31,24 @@ const faultCodes = new WeakMap();
 const failedCalls = new WeakMap();
 
 /** @type {Record<string, string | undefined>} each call site's line of a stack, so that a helper is asked once */
-const knownFrames = setPrototypeOf({}, null);
+let knownFrames = setPrototypeOf({}, null);
+let framesKnownIn = 0;
 
 /**
- * @param {any[]} sites the line, the column and the function's name of each
+ * @param {any[]} sites the line, the column, the function's name and the script's URL of each
  * @returns {Trace}
  */
 function traceOfSites(sites) {
-  const trace = { line: 0, column: 0, frames: "" };
-  for (let i = 0; i < sites.length; i += 3) {
-    const key = `${sites[i]}:${sites[i + 1]}:${sites[i + 2]}`;
-    const frame = (knownFrames[key] ??= requestAbout(["frame", sites[i], sites[i + 1], sites[i + 2]])[1]);
+  const current = program.current();
+  if (framesKnownIn !== current) knownFrames = setPrototypeOf({}, null);
+  framesKnownIn = current;
+  const trace = { program: current, line: 0, column: 0, frames: "" };
+  for (let i = 0; i < sites.length; i += 4) {
+    const number = current > 0 ? +sites[i + 3] || 0 : 0;
+    const key = `${number}:${sites[i]}:${sites[i + 1]}:${sites[i + 2]}`;
+    const frame = (knownFrames[key] ??= program.requestAbout(["frame", sites[i], sites[i + 1], sites[i + 2], number < current ? number : 0], number)[1]);
     if (frame === "") continue;
-    if (trace.line === 0) {
+    if (trace.line === 0 && number === current) {
       trace.line = sites[i];
       trace.column = sites[i + 1];
     }
@@ -65,6 +71,7 @@ function formatStack(error, callSites) {
     sites[sites.length] = site.getLineNumber();
     sites[sites.length] = site.getColumnNumber();
     sites[sites.length] = site.getFunctionName() ?? "";
+    sites[sites.length] = site.getScriptNameOrSourceURL();
   }
   const trace = traceOfSites(sites);
   weakSet(traces, error, trace);
@@ -159,5 +166,7 @@ exports.describe = (thrown) => {
   }
   const trace = weakGet(traces, origin);
   const code = weakGet(faultCodes, thrown) ?? "PROGRAM_ERROR";
-  return { code, call, name, message, line: trace?.line, column: trace?.column, frames: trace?.frames };
+  // An error that an earlier program of the session made has no place in this one.
+  const line = trace?.program === program.current() ? trace.line : 0;
+  return { code, call, name, message, line, column: trace?.column, frames: trace?.frames };
 };

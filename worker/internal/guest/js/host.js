@@ -1,7 +1,7 @@
 // The way to a helper, which does what the runtime needs Go for.
 //
 // This file and the others of the core (clock, errors, values, job, calls, program, providers,
-// random, run, loop) capture what they need as they load. Afterwards they use no method,
+// random, run, session, loop) capture what they need as they load. Afterwards they use no method,
 // iterator or global that a program could have replaced, and read no list past its end.
 
 const { Error, TypeError, RangeError, SyntaxError, Uint8Array } = globalThis;

@@ -1,9 +1,10 @@
 // One run or invocation: its budgets, its console output, and its result.
 
 const { native, request, uncurry } = require("./host.js");
-const { elapsed } = require("./clock.js");
+const { elapsed, isRecorded } = require("./clock.js");
 
 const { flush, send, size } = host;
+const { min } = Math;
 const slice = uncurry(String.prototype.slice);
 
 /** The job that is running, or else the last one. */
@@ -19,6 +20,8 @@ const job = {
   faultText: 0,
   credit: 0,
   grace: 0,
+  /** When its wall clock runs out, on the program's clock. */
+  wallEnd: 0,
 
   logged: 0,
   /** @type {"running" | "returned" | "failed"} */
@@ -41,6 +44,7 @@ exports.begin = (entry) => {
   job.faultText = entry[6];
   job.credit = entry[7];
   job.grace = entry[8];
+  job.wallEnd = entry[9] + (isRecorded() ? Infinity : elapsed());
   job.logged = 0;
   job.state = "running";
   job.sendResult = undefined;
@@ -79,6 +83,9 @@ exports.fail = fail;
 const perEntry = 16;
 exports.perEntry = perEntry;
 
+/** No timer is waited for this close to the end of the wall clock, in milliseconds. */
+const wrapUp = 100;
+
 /**
  * @param {string} json
  * @param {any[]} handles each one's pointer and id
@@ -95,6 +102,7 @@ exports.succeed = (json, handles) => {
   } else {
     job.state = "returned";
     job.graceEnd = elapsed() + job.grace;
+    require("./timers.js").schedule.endAfter(min(job.grace, job.wallEnd - wrapUp - elapsed()));
     job.sendResult = () => send("result", json, handles);
   }
 };

@@ -3,13 +3,13 @@
 // Everything enters the program in enter, one entry in a turn: its start, an answer, a timer.
 // In a durable run, which entry comes next depends on nothing but the answers so far.
 
-const { release, uncurry } = require("./host.js");
+const { native, release, uncurry } = require("./host.js");
 const calls = require("./calls.js");
 const clock = require("./clock.js");
 const { makeRepeatable } = require("./durable.js");
 const { traceOf, traceOfSites } = require("./errors.js");
-const { begin, fail, job, postResult } = require("./job.js");
-const { requestAbout } = require("./program.js");
+const { begin, fail, job, log, postResult } = require("./job.js");
+const program = require("./program.js");
 const run = require("./run.js");
 const { schedule: timers } = require("./timers.js");
 
@@ -30,6 +30,8 @@ let entriesRead = 0;
 let timerWasLast = false;
 /** Whether a durable run's caller has given up the calls that the program left behind. */
 let graceIsOver = false;
+/** Whether the last wait was for a timer too. */
+let awaitsTimer = false;
 
 const timerEntry = ["timer"];
 const forever = -1;
@@ -53,25 +55,28 @@ function enter(entry) {
   const kind = entry[0];
   timerWasLast = entry === timerEntry;
   if (!timerWasLast) entriesRead++;
+  const isFirst = kind === "run" && !program.inSession();
+  if (isFirst) {
+    limitMemory(entry[10]);
+    clock.start(entry[16]);
+    if (clock.isRecorded()) makeRepeatable(entry[15]);
+  }
   if (kind === "run" || kind === "invoke") {
     begin(entry);
-    calls.reset(kind === "run");
+    calls.reset(isFirst);
     phase = "in a job";
     entriesRead = 1;
   }
   switch (kind) {
     case "run":
-      limitMemory(entry[9]);
-      clock.start(entry[12]);
-      if (clock.isRecorded()) makeRepeatable(entry[11]);
-      return run.start(entry[10]);
+      return run.start(entry[11], entry[12], entry[13], entry[14]);
     case "invoke":
-      return run.invoke(entry[9], entry[10], entry[11]);
+      return run.invoke(entry[10], entry[11], entry[12]);
     case "timer":
       calls.wake();
       return timers.fire();
-    case "locate":
-      return reportPosition(traceOf(calls.oldestCall() ?? timers.origin()));
+    case "interrupt":
+      return interrupt(traceOf(calls.oldestCall() ?? timers.origin()));
     default:
       return calls.answer(entry);
   }
@@ -86,13 +91,15 @@ function advanceClock(entry) {
   timers.postponeRecent(entry[2]);
   let answer;
   while (answer === undefined) answer = receive(forever);
-  graceIsOver = job.state === "returned" && answer[1] === 0;
+  graceIsOver = job.state === "returned" && answer[1] === 0 && !awaitsTimer;
   return answer;
 }
 
 function isOver() {
-  if (job.state === "running") return !calls.anyOpen() && timers.due() === undefined;
-  return job.state === "failed" || !calls.anyOpen() || (clock.isRecorded() ? graceIsOver : clock.elapsed() > job.graceEnd);
+  if (job.state === "failed") return true;
+  if (timers.due() !== undefined) return false;
+  if (job.state === "running") return !calls.anyOpen();
+  return !calls.anyOpen() || (clock.isRecorded() ? graceIsOver : clock.elapsed() > job.graceEnd);
 }
 
 /** @returns {any[] | undefined} the next entry, unless the wait for one has ended early */
@@ -100,9 +107,8 @@ function next() {
   if (clock.isRecorded()) return nextRecorded();
   // Answers that came together are delivered before anything is sent, so that the calls that they lead to leave together.
   if (hasInput()) return receive(0);
-  // Timers are dropped once the program has returned.
-  const running = job.state === "running";
-  const deadline = running ? timers.due() : job.graceEnd;
+  const due = timers.due();
+  const deadline = due ?? (job.state === "running" ? undefined : job.graceEnd);
   const wait = deadline === undefined ? forever : min(deadline - clock.elapsed(), longestWait);
   calls.sendHeld();
   postResult();
@@ -113,14 +119,15 @@ function next() {
     return receive(wait);
   }
   flush();
-  return (timerWasLast ? receive(0) : undefined) ?? (running ? timerEntry : undefined);
+  return (timerWasLast ? receive(0) : undefined) ?? (due === undefined ? undefined : timerEntry);
 }
 
 /** @returns {any[] | undefined} a timer that recorded time has reached, or else the next answer */
 function nextRecorded() {
   calls.sendHeld();
   postResult();
-  const due = job.state === "running" ? timers.due() : undefined;
+  const due = timers.due();
+  awaitsTimer = due !== undefined;
   const wait = due === undefined ? 0 : min(due - clock.forTimers(), longestWait);
   if (due !== undefined && wait <= 0) return timerEntry;
   if (!hasInput()) {
@@ -146,28 +153,36 @@ function finish() {
   if (job.state === "running") {
     fail("PROGRAM_ERROR", "the program awaits a promise that nothing can settle: no tool call, fetch or timer is pending");
   }
+  const dropped = timers.drop();
+  if (dropped && job.state === "returned") log("warn", native("droppedTimers", dropped.count, traceOf(dropped.origin)?.frames));
   phase = "between jobs";
+  run.settle();
   release();
   calls.abandonHeld();
   postResult();
   send("done");
   flush();
   calls.reset(false);
-  run.settleHandles();
-  timers.drop();
   mapClear(rejections);
 }
 
-/** @param {{line: number, column: number, frames: string} | undefined} trace */
-function reportPosition(trace) {
-  const at = requestAbout(["position", job.faultText, trace?.line, trace?.column, trace?.frames]);
-  release();
+/**
+ * Ends the job for its node, which has the fault, and says where the program was.
+ * @param {{line: number, column: number, frames: string} | undefined} trace
+ */
+function interrupt(trace) {
+  if (phase === "between jobs") return;
+  phase = "ending";
+  job.number++;
+  job.state = "failed";
+  job.sendResult = undefined;
+  const at = program.requestAbout(["position", job.faultText, trace?.line, trace?.column, trace?.frames]);
   send("position", at[1], at[2], at[3], at[4]);
   flush();
 }
 
 /**
  * The host calls this once it has stopped a running program for its node.
- * @param {unknown[]} sites the line, the column and the function's name of each of the program's frames
+ * @param {unknown[]} sites as traceOfSites takes them
  */
-exports.onInterrupted = (sites) => reportPosition(traceOfSites(sites));
+exports.onInterrupted = (sites) => interrupt(traceOfSites(sites));

@@ -91,16 +91,17 @@ class Module {
 
   checkImports() {
     const [{ imports, requests }, , places] = this.unit;
-    imports.forEach(({ request, name, checked }, i) => {
+    const locals = new Set();
+    imports.forEach(({ local, request, name, checked }, i) => {
+      const refuse = (/** @type {string} */ message) =>
+        places[requests.length + i](() => {
+          throw new SyntaxError(message);
+        });
+      if (locals.size === locals.add(local).size) refuse(`${quote(local)} is imported twice`);
       const binding = checked && resolve(this.needs[request], name);
-      if (binding !== undefined && binding !== ambiguous) return;
       const from = `module ${quote(requests[request].specifier)}`;
-      const message = binding
-        ? `${from} has ${quote(name)} from more than one export *; import it from the module that you mean`
-        : `${from} has no export ${quote(name)}; it exports ${list(keys(namespaceOf(this.needs[request]))) || "nothing"}`;
-      places[requests.length + i](() => {
-        throw new SyntaxError(message);
-      });
+      if (binding === ambiguous) refuse(`${from} has ${quote(name)} from more than one export *; import it from the module that you mean`);
+      if (binding === undefined) refuse(`${from} has no export ${quote(name)}; it exports ${list(keys(namespaceOf(this.needs[request]))) || "nothing"}`);
     });
   }
 

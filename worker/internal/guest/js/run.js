@@ -7,6 +7,7 @@ const { fail, failWith, job, succeed } = require("./job.js");
 const { link } = require("./modules.js");
 const program = require("./program.js");
 const { defineProvider } = require("./providers.js");
+const session = require("./session.js");
 const { decode, encode } = require("./values.js");
 
 const { Map, Promise, RangeError } = globalThis;
@@ -73,13 +74,19 @@ async function finishWith(entry) {
   }
 }
 
-/** @param {Uint8Array} encoded the program, as the node sent it */
-exports.start = (encoded) => {
-  const loaded = program.load(encoded);
+/**
+ * @param {Uint8Array} encoded the program, as the node sent it
+ * @param {boolean} inSession
+ * @param {string} input JSON, or empty
+ * @param {boolean} longDigits
+ */
+exports.start = (encoded, inSession, input, longDigits) => {
+  const loaded = program.load(encoded, inSession);
   if (!loaded) return;
   const { providers } = loaded;
   for (let i = 0; i < providers.length; i += 2) defineProvider(providers[i], providers[i + 1]);
   retain = loaded.retain;
+  if (input !== "") session.setInput(decode(input, longDigits));
   const { entry } = loaded;
   void finishWith(entry.length > 0 ? () => entry(link) : entry);
 };
@@ -95,8 +102,12 @@ exports.invoke = (id, args, longDigits) => {
   void finishWith(() => apply(fn, holder, decode(args || "[]", longDigits)));
 };
 
-/** Keeps the handles of a job that has succeeded, and forgets those of one that has failed. */
-exports.settleHandles = () => {
+/** Keeps what a job has left for later ones. The handles of one that has failed are forgotten. */
+exports.settle = () => {
+  if (program.inSession()) {
+    session.settle();
+    require("./packages.js").abandon();
+  }
   if (job.state !== "failed") issued = handles.length;
   for (; handles.length > issued; handles.length--) {
     const last = handles[handles.length - 1];

@@ -7,7 +7,7 @@
 const { uncurry } = require("./host.js");
 
 const { compile } = host;
-const { create, hasOwn } = Object;
+const { create } = Object;
 const { defineProperty, deleteProperty } = Reflect;
 const isPrototypeOf = uncurry(Object.prototype.isPrototypeOf);
 const global = /** @type {any} */ (globalThis);
@@ -28,8 +28,8 @@ function variable(name) {
   delete standIns[name];
   const access = compile(`let ${name}; (...__paddock) => __paddock.length > 0 ? ${name} = __paddock[0] : ${name}`);
   if (isPrototypeOf(Array.prototype, access)) throw access[0];
-  access(hidden);
-  return (variables[name] = access);
+  (variables[name] = access)(hidden);
+  return access;
 }
 
 /**
@@ -115,7 +115,7 @@ exports.settle = () => {
   const functions = inBlocks;
   inBlocks = create(null);
   for (const name in functions) {
-    const value = hasOwn(functions, name) ? functions[name]() : undefined;
+    const value = functions[name]();
     if (typeof value === "function") variable(name)(value);
   }
 };

@@ -12,6 +12,7 @@ const { Error } = globalThis;
  * @property {number} order breaks ties, first come first served
  * @property {number} index its place in the heap
  * @property {number | undefined} interval
+ * @property {boolean} awaited says that a program which has returned waits for it, or else is told that it was dropped
  * @property {Function} callback
  * @property {unknown[]} args
  * @property {Error | undefined} origin made when the timer was set, so that a time-out can point there
@@ -28,6 +29,9 @@ let lastOrder = 0;
 const recent = new Set();
 /** No timer of a durable run is due before its clock moves, so timers cannot keep answers out. */
 const leastRecordedDelay = 0.001;
+/** Once the program has returned, no timer runs that is due after this. */
+let end = Infinity;
+let endIsRecent = false;
 
 /** @type {(a: Timer, b: Timer) => boolean} */
 const before = (a, b) => a.due < b.due || (a.due === b.due && a.order < b.order);
@@ -70,14 +74,15 @@ function schedule(timer, delay, index) {
  * @param {unknown} callback
  * @param {unknown} delay
  * @param {unknown[]} args
- * @param {boolean} repeat
+ * @param {"once" | "repeat" | "unawaited"} kind
  */
-function add(callback, delay, args, repeat) {
+function add(callback, delay, args, kind) {
   if (typeof callback !== "function") throw new TypeError(`a timer's callback must be a function, and this is ${typeof callback}`);
   const ms = Number(delay) > 0 ? Number(delay) : 0;
   // A stack is costly, so a crowd of timers has only a few.
   const origin = ms > 0 && heap.length < maxOrigins ? new Error() : undefined;
-  const timer = { id: ++lastID, due: 0, order: 0, index: 0, interval: repeat ? Math.max(ms, 1) : undefined, callback, args, origin };
+  const interval = kind === "repeat" ? Math.max(ms, 1) : undefined;
+  const timer = { id: ++lastID, due: 0, order: 0, index: 0, interval, awaited: kind === "once", callback, args, origin };
   byID.set(timer.id, timer);
   schedule(timer, timer.interval ?? ms, heap.length);
   return timer.id;
@@ -114,6 +119,8 @@ function fire() {
  * @param {number} busy how long it took
  */
 function postponeRecent(busy) {
+  if (endIsRecent) end += busy;
+  endIsRecent = false;
   if (recent.size === 0) return;
   for (const timer of recent) {
     timer.due += busy;
@@ -122,11 +129,28 @@ function postponeRecent(busy) {
   recent.clear();
 }
 
+/** @returns {number | undefined} when the next timer is to run */
+function due() {
+  if (end === Infinity) return heap.length > 0 ? heap[0].due : undefined;
+  while (heap.length > 0 && !heap[0].awaited) clearTimeout(heap[0].id);
+  return heap.length > 0 && heap[0].due <= end ? heap[0].due : undefined;
+}
+
+/** @returns {{count: number, origin: Error | undefined} | undefined} the timers that the program would expect to have run, if any */
 function drop() {
-  if (heap.length === 0) return;
+  end = Infinity;
+  if (heap.length === 0) return undefined;
+  let count = 0;
+  let origin;
+  for (let i = 0; i < heap.length; i++) {
+    if (!heap[i].awaited) continue;
+    count++;
+    origin ??= heap[i].origin;
+  }
   heap.length = 0;
   byID.clear();
   recent.clear();
+  return count > 0 ? { count, origin } : undefined;
 }
 
 /** What the event loop needs. */
@@ -134,16 +158,23 @@ const forLoop = {
   fire,
   drop,
   postponeRecent,
-  due: () => (heap.length > 0 ? heap[0].due : undefined),
+  due,
+  /** @param {number} grace */
+  endAfter(grace) {
+    end = clock.forTimers() + grace;
+    endIsRecent = true;
+  },
   origin: () => heap.find((timer) => timer.origin !== undefined)?.origin,
 };
 
 /** @type {(callback: unknown, delay?: unknown, ...args: unknown[]) => number} */
-const setTimeout = (callback, delay, ...args) => add(callback, delay, args, false);
+const setTimeout = (callback, delay, ...args) => add(callback, delay, args, "once");
 /** @type {(callback: unknown, delay?: unknown, ...args: unknown[]) => number} */
-const setInterval = (callback, delay, ...args) => add(callback, delay, args, true);
+const setInterval = (callback, delay, ...args) => add(callback, delay, args, "repeat");
 /** @type {(callback: unknown, ...args: unknown[]) => number} */
-const setImmediate = (callback, ...args) => add(callback, 0, args, false);
+const setImmediate = (callback, ...args) => add(callback, 0, args, "once");
+/** @type {typeof setTimeout} for the runtime's own timers, which only cut other work short */
+const setDeadline = (callback, delay, ...args) => add(callback, delay, args, "unawaited");
 
 /** @param {unknown} callback */
 function queueMicrotask(callback) {
@@ -171,6 +202,7 @@ module.exports = {
   setTimeout,
   setInterval,
   setImmediate,
+  setDeadline,
   clearTimeout,
   clearInterval: clearTimeout,
   clearImmediate: clearTimeout,
