@@ -46,16 +46,12 @@ func hintFor(name, message string, providers []protocol.Provider, unawaited bool
 // hintForMissing says what to do without a global that models expect from other runtimes.
 func hintForMissing(global string) string {
 	switch global {
-	case "Buffer":
-		return "this is not Node.js: use Uint8Array with its base64 and hex methods, TextEncoder and TextDecoder"
 	case "module", "exports":
 		return "this is not CommonJS: return the result, or use export default"
 	case "process", "require", "global", "__dirname", "__filename", "fs", "Deno", "Bun":
 		return "this is not Node.js: there are no files, environment or packages, only the tools and the standard globals"
 	case "window", "document", "navigator", "localStorage", "DOMParser", "XMLHttpRequest", "WebSocket":
 		return "this is not a browser: there are only the tools and the standard globals"
-	case "ReadableStream", "WritableStream", "TransformStream", "TextDecoderStream", "CompressionStream", "DecompressionStream":
-		return "there are no streams here: read whole bodies with text(), json() or bytes()"
 	case "_", "axios", "dayjs", "moment":
 		return "there are no packages, only the tools and the standard globals"
 	case "print", "len", "None", "True", "False":

@@ -191,3 +191,5 @@ const bytes = {
 };
 
 exports.bytes = bytes;
+exports.nibble = nibble;
+exports.sextet = sextet;

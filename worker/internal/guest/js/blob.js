@@ -1,7 +1,9 @@
-// Blob and File, as the File API defines them, without streams.
+// Blob and File, as the File API defines them.
 
 const { concatBytes, decodeUTF8, encodeUTF8, viewBytes } = require("./buffer-source.js");
 const { defineInterface } = require("./interface.js");
+const { toReadableStream } = require("./readable-stream.js");
+const { readableOfBytes } = require("./readable.js");
 
 /** @param {unknown} type */
 function toType(type = "") {
@@ -63,7 +65,7 @@ class Blob {
   }
 
   stream() {
-    throw new TypeError("Streams are not supported; read the whole blob with text(), bytes() or arrayBuffer()");
+    return toReadableStream(readableOfBytes(this.#bytes));
   }
 
   static {

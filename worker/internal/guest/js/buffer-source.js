@@ -40,8 +40,8 @@ exports.encodeUTF8 = (text) => new (require("./encoding.js").TextEncoder)().enco
 exports.decodeUTF8 = (bytes, options) => new (require("./encoding.js").TextDecoder)("utf-8", options).decode(bytes);
 
 /**
- * Gives one character for each byte, so that bytes can be searched as a string.
- * @param {Uint8Array} bytes
+ * Gives one character for each byte or code unit, so that bytes can be searched as a string.
+ * @param {Uint8Array | Uint16Array} bytes
  */
 exports.toByteString = (bytes) => {
   const chunk = 8192;

@@ -1,7 +1,7 @@
 // fetch. Redirects are followed here, one hop at a time, so that each hop meets
 // the caller's transport or the node's policy as a request of its own.
 
-const { takeBody } = require("./body.js");
+const { readAll, takeBody } = require("./body.js");
 const { fetchHop } = require("./calls.js");
 const { setField } = require("./errors.js");
 const { receivedHeaders } = require("./headers.js");
@@ -101,10 +101,13 @@ async function fetch(input, init = undefined) {
   const { signal, redirect, integrity } = optionsOf(request);
   signal?.throwIfAborted();
   if (integrity !== "") throw new TypeError("The integrity option is not supported; check the body with crypto.subtle.digest");
+  const content = takeBody(request);
   /** @type {Hop} */
-  const hop = { method: request.method, url: withoutFragment(request.url), headers: request.headers, body: takeBody(request), error: new TypeError() };
+  const hop = { method: request.method, url: withoutFragment(request.url), headers: request.headers, body: null, error: new TypeError() };
   if (hop.url.startsWith("data:")) return fetchData(hop);
   if (!/^https?:/.test(hop.url)) throw failure(hop, `the URL must start with http://, https:// or data:, not ${hop.url.split(":", 1)[0]}:`);
+  // A body travels whole. Only a stream is awaited, so that other fetches leave in the order in which they were made.
+  hop.body = content === null || content instanceof Uint8Array ? content : await readAll(content, signal);
 
   for (let redirects = 0; ; redirects++) {
     const { head, body = new Uint8Array() } = await send(hop, signal);

@@ -1,4 +1,5 @@
-// Shapes the global object. Every global name here is also reserved in protocol/names.go.
+// Shapes the global object. The names that the first release had are reserved in protocol/names.go.
+// A later one is not, since a provider may have that name already. The provider then replaces it.
 
 const clock = require("./clock.js");
 
@@ -145,7 +146,7 @@ if (!("Iterator" in global)) {
   inherited(Symbol.toStringTag, () => "Iterator");
 }
 
-/** The web's globals, by the module that exports them. */
+/** The web's globals and Node's Buffer, by the module that exports them. */
 const webGlobals = {
   "./console.js": "console",
   "./timers.js": "setTimeout clearTimeout setInterval clearInterval setImmediate clearImmediate queueMicrotask performance",
@@ -164,6 +165,13 @@ const webGlobals = {
   "./blob.js": "Blob File",
   "./form-data.js": "FormData",
   "./crypto.js": "crypto Crypto SubtleCrypto CryptoKey",
+  "./buffer.js": "Buffer",
+  "./readable-stream.js": "ReadableStream ReadableStreamDefaultReader ReadableStreamDefaultController ReadableByteStreamController",
+  "./writable-stream.js": "WritableStream WritableStreamDefaultWriter WritableStreamDefaultController",
+  "./transform-stream.js": "TransformStream TransformStreamDefaultController",
+  "./queuing-strategy.js": "CountQueuingStrategy ByteLengthQueuingStrategy",
+  "./encoding-stream.js": "TextEncoderStream TextDecoderStream",
+  "./compression-stream.js": "CompressionStream DecompressionStream",
 };
 for (const [file, names] of Object.entries(webGlobals)) {
   for (const name of names.split(" ")) define(global, name, require(file)[name]);

@@ -1,6 +1,6 @@
 // Request, as the Fetch standard defines it. Options that only a browser acts on are kept and ignored.
 
-const { Body, extractBody, peekBody, setContent, takeBody } = require("./body.js");
+const { Body, cloneBody, extractBody, hasBody, setContent, takeBody } = require("./body.js");
 const { Headers, cloneHeaders, token } = require("./headers.js");
 const { defineInterface } = require("./interface.js");
 const { URL } = require("./url.js");
@@ -78,7 +78,7 @@ class Request extends Body {
     }
 
     const headers = new Headers(init.headers === undefined ? source?.headers : init.headers);
-    if ((this.#method === "GET" || this.#method === "HEAD") && (init.body != null || source?.body)) {
+    if ((this.#method === "GET" || this.#method === "HEAD") && (init.body != null || (source && hasBody(source)))) {
       throw new TypeError(`A ${this.#method} request cannot have a body; set method: "POST", or put the data in the URL`);
     }
     setContent(this, headers, init.body != null ? extractBody(init.body, headers) : source ? takeBody(source) : null);
@@ -92,13 +92,17 @@ class Request extends Body {
     return this.#method;
   }
 
+  get duplex() {
+    return "half";
+  }
+
   get signal() {
     return (this.#signal ??= new (require("./abort.js").AbortController)().signal);
   }
 
   clone() {
     const clone = new Request(this.#url, { ...this.#options, method: this.#method, signal: this.#signal });
-    setContent(clone, cloneHeaders(this.headers), peekBody(this));
+    setContent(clone, cloneHeaders(this.headers), cloneBody(this));
     return clone;
   }
 

@@ -1,6 +1,6 @@
 // Response, as the Fetch standard defines it.
 
-const { Body, extractBody, peekBody, setContent } = require("./body.js");
+const { Body, cloneBody, extractBody, setContent } = require("./body.js");
 const { Headers, cloneHeaders, receivedHeaders } = require("./headers.js");
 const { defineInterface } = require("./interface.js");
 
@@ -56,12 +56,12 @@ class Response extends Body {
   /**
    * @param {object} head The fields that differ from a new response's.
    * @param {unknown} headers
-   * @param {Uint8Array | null} bytes
+   * @param {import("./body.js").Content} content
    */
-  static #make(head, headers, bytes) {
+  static #make(head, headers, content) {
     const response = new Response();
     Object.assign(response.#head, head);
-    setContent(response, headers, bytes);
+    setContent(response, headers, content);
     return response;
   }
 
@@ -90,7 +90,7 @@ class Response extends Body {
   }
 
   clone() {
-    return Response.#make(this.#head, cloneHeaders(this.headers), peekBody(this));
+    return Response.#make(this.#head, cloneHeaders(this.headers), cloneBody(this));
   }
 
   static {

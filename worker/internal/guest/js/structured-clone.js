@@ -9,7 +9,8 @@ const boxTypes = [Boolean, Number, String, BigInt];
 const opaqueTags = new RegExp(
   "^(Promise|Weak(Map|Set|Ref)|FinalizationRegistry|Symbol|(Async)?Generator|.* Iterator|Iterator Helper|Intl\\..*|" +
     "URL|URLSearchParams|Text(En|De)coder|(Custom)?Event|EventTarget|Abort(Controller|Signal)|" +
-    "Headers|Request|Response|FormData|(Subtle)?Crypto)$",
+    "Headers|Request|Response|FormData|(Subtle)?Crypto|" +
+    "(Readable|Writable|Transform)(Byte)?Stream.*|(Text(En|De)coder|(C|Dec)ompression)Stream|(Count|ByteLength)QueuingStrategy)$",
 );
 
 /** @param {string} message */

@@ -1,4 +1,4 @@
-// Package webapi holds the Go half of the guest's URL, text encoding and base64 globals.
+// Package webapi holds the Go half of the guest's URL, text encoding, base64 and compression globals.
 package webapi
 
 import (
@@ -20,6 +20,8 @@ func Natives() map[string]native.Func {
 		"web.btoa":            btoa,
 		"web.toBase64":        toBase64,
 		"web.toHex":           toHex,
+		"web.deflate":         deflate,
+		"web.inflate":         inflate,
 	}
 }
 
