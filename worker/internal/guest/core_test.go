@@ -44,6 +44,30 @@ func TestValueMapping(t *testing.T) {
 	})
 }
 
+func TestAnErrorsFieldsCross(t *testing.T) {
+	const (
+		e    = `const e = (fields) => Object.assign(new Error("m"), fields); `
+		head = `{"name":"Error","message":"m"`
+	)
+	values(t, map[string]string{
+		e + `return t.echo(e({status: 429, id: 2n ** 60n, at: new Date(0), tags: new Set([1]), none: null, stack: "s"}))`: head + `,"status":429,"id":1152921504606846976,"at":"1970-01-01T00:00:00.000Z","tags":[1],"none":null}`,
+		e + `return new Error("m", {cause: new AggregateError([e({code: "A"}), 1], "all")})`:                              head + `,"cause":{"name":"AggregateError","message":"all","errors":[` + head + `,"code":"A"},1]}}`,
+		e + `const shared = e({a: 1}); return [shared, e(), e({b: shared})]`:                                              `[` + head + `,"a":1},` + head + `},` + head + `,"b":` + head + `,"a":1}}]`,
+		e + `return [e({a: 1, toJSON: () => "own"}), e({cause: e({toJSON: () => "inner"})})]`:                             `["own",` + head + `,"cause":"inner"}]`,
+		e + `return e({name: undefined, message: undefined, a: 1})`:                                                       `{"a":1}`,
+		e + `return e({message: e({a: 1}), b: 2})`:                                                                        `{"name":"Error","message":` + head + `,"a":1},"b":2}`,
+		e + `return Object.defineProperties(e(), {hidden: {value: 1}, ["__proto__"]: {value: 2, enumerable: true}})`:      head + `,"__proto__":2}`,
+		// What cannot cross is left out.
+		e + `return e({f() {}, s: Symbol(), p: Promise.resolve(), r: new Response(), in: {f() {}, list: [new WeakMap(), 1]}})`:                        head + `,"in":{"list":[null,1]}}`,
+		e + `const row = {error: e({a: 1})}; Object.assign(row.error, {row, cause: e({cause: row.error})}); return row`:                               `{"error":` + head + `,"a":1,"cause":` + head + `}}}`,
+		e + `return Object.defineProperty(e({a: {toJSON() { throw 1 }}, b: 1}), "c", {get() { throw 1 }, enumerable: true})`:                          head + `,"b":1}`,
+		e + `return e({text: "x".repeat(1e7), bytes: new Uint8Array(1e7), a: 1})`:                                                                     head + `,"a":1}`,
+		e + `let graph = {}; for (let i = 0; i < 50; i++) graph = [graph, graph]; return e({graph, a: 1})`:                                            head + `,"a":1}`,
+		e + `let cause; for (let i = 0; i < 1e4; i++) cause = e({cause}); let n = 0; for (let c = await t.echo(cause); c; c = c.cause) n++; return n`: `65`,
+		e + `return (await t.echo(["x".repeat(3 << 20), e({text: "x".repeat(2 << 20), a: 1})]))[1]`:                                                   head + `,"a":1}`,
+	})
+}
+
 func TestValuesThatCannotCrossAreNamed(t *testing.T) {
 	faults(t, map[string]string{
 		`const a = {b: [{}]}; a.b[0]["x y"] = a.b; return a`: `result.b[0]["x y"] is a circular reference to result.b,`,
@@ -54,6 +78,7 @@ func TestValuesThatCannotCrossAreNamed(t *testing.T) {
 		`return [Symbol()]`:                                  "result[0] is a symbol",
 		`return {keys: new Map().keys()}`:                    "result.keys is an iterator",
 		`return (async function* () {})()`:                   "Array.fromAsync",
+		`return new Blob([]).stream()`:                       "new Response(stream).text()",
 		`return new WeakMap`:                                 "result is an object of type WeakMap",
 		`return {get x() { throw new Error("no") }}`:         "Error: no (line 1,",
 		`return t.echo(1, 2)`:                                "takes one argument",
@@ -97,8 +122,8 @@ func TestErrorsShowOnlyTheProgram(t *testing.T) {
 	faults(t, map[string]string{
 		`throw {status: 404}`: "{ status: 404 }",
 		"const s = AbortSignal.timeout(0)\nawait new Promise(r => s.onabort = r); s.throwIfAborted()": "due to timeout (line 1,",
-		`throw undefined`:  "undefined",
-		`Buffer.from("x")`: "not Node.js",
+		`throw undefined`: "undefined",
+		`process.exit(0)`: "not Node.js",
 		`throw Object.defineProperty(new Error, "message", {get() { throw 1 }})`: "cannot be shown",
 		`throw new Error("x".repeat(1e7))`:                                       "truncated from 10000000 bytes",
 		"Error.prepareStackTrace = () => 1\nthrow new Error":                     "line 2",
@@ -179,6 +204,10 @@ func TestToolErrorsAndBytes(t *testing.T) {
 	}
 	got := run(`try { await t.x() } catch (e) { return [e instanceof Error, e.name, e.code, e.data, e.stack, [...await t.bytes()]] }`)
 	if want := `[true,"ToolError","E1",{"id":9007199254740993},"ToolError: denied\n    at program:1:15",[0,255]]`; got.Value != want {
+		t.Errorf("got %s %v", got.Value, got.Fault)
+	}
+	got = run(`return t.x().catch((e) => e)`)
+	if want := `{"name":"ToolError","message":"denied","code":"E1","data":{"id":9007199254740993}}`; got.Value != want {
 		t.Errorf("got %s %v", got.Value, got.Fault)
 	}
 	if fault := run("const p = t.x()\n\nawait p").Fault; fault == nil || fault.Line != 1 {

@@ -46,7 +46,6 @@ func TestBlobsAndForms(t *testing.T) {
 	})
 	faults(t, map[string]string{
 		`new Blob("text")`:                   "new Blob([data])",
-		`new Blob([]).stream()`:              "arrayBuffer()",
 		`await new Response("x").formData()`: "text/plain",
 		`await new Response("--b\r\nContent-Disposition: form-data; name=a\r\n\r\n1", {headers: {"content-type": "multipart/form-data; boundary=b"}}).formData()`: "cut short",
 	})
@@ -73,8 +72,6 @@ func TestRequestsAndResponses(t *testing.T) {
 		`new Response("x", {status: 204})`:                         "cannot have a body",
 		`new Response("", {status: 99})`:                           "RangeError",
 		`const r = new Response("x"); await r.text(); r.clone()`:   "already been read",
-		`new Response("x").body.getReader()`:                       "text(), json()",
-		`for await (const _ of new Response("x").body);`:           "text(), json()",
 		`await fetch("data:,x")`:                                   "outbound access is disabled",
 	})
 }
@@ -127,17 +124,20 @@ func runFetching(t *testing.T, code string) guesttest.Outcome {
 func TestFetch(t *testing.T) {
 	const plain = "text/plain;charset=UTF-8"
 	for code, want := range map[string]string{
-		`return text(new URL("http://a.test/é?q#hidden"))`:                                                                       `"GET http://a.test/%C3%A9?q|||"`,
-		`return text(to(301, "/x"), post)`:                                                                                       `"GET http://a.test/x||AC|"`,
-		`return text(to(302, "/x"), {...post, method: "PUT"})`:                                                                   `"PUT http://a.test/x|` + plain + `|AC|b"`,
-		`return text(to(303, "/é"), {...post, method: "PUT"})`:                                                                   `"GET http://a.test/%C3%A9||AC|"`,
-		`return text(new Request(to(307, "//b.test/"), post))`:                                                                   `"POST http://b.test/|` + plain + `||b"`,
-		`return text(to(308, "https://a.test/"), post)`:                                                                          `"POST https://a.test/|` + plain + `||b"`,
-		`return (await fetch(to(302))).status`:                                                                                   `302`,
-		`return (await fetch(to(204))).body`:                                                                                     `null`,
-		`return (await fetch(to(303, "/x"), {method: "HEAD"})).body`:                                                             `null`,
-		`const r = await fetch("http://a.test/countdown?n=20"); return [r.url, r.redirected, r.statusText]`:                      `["http://a.test/countdown?n=0",true,"OK"]`,
-		`const r = await fetch(to(302, "/x"), {redirect: "manual"}); return [r.status, r.redirected, r.headers.get("location")]`: `[302,false,"/x"]`,
+		`return text(new URL("http://a.test/é?q#hidden"))`:                                                             `"GET http://a.test/%C3%A9?q|||"`,
+		`return text(to(301, "/x"), post)`:                                                                             `"GET http://a.test/x||AC|"`,
+		`return text(to(302, "/x"), {...post, method: "PUT"})`:                                                         `"PUT http://a.test/x|` + plain + `|AC|b"`,
+		`return text(to(303, "/é"), {...post, method: "PUT"})`:                                                         `"GET http://a.test/%C3%A9||AC|"`,
+		`return text(new Request(to(307, "//b.test/"), post))`:                                                         `"POST http://b.test/|` + plain + `||b"`,
+		`return text(to(308, "https://a.test/"), post)`:                                                                `"POST https://a.test/|` + plain + `||b"`,
+		`return text(to(307, "/x"), {method: "PUT", body: ReadableStream.from([Buffer.from("a"), Buffer.from("b")])})`: `"PUT http://a.test/x|||ab"`,
+		`return Array.fromAsync((await fetch("http://a.test")).body.pipeThrough(new TextDecoderStream()))`:             `["GET http://a.test/|||"]`,
+		`let why; return text("http://a.test", {method: "PUT", body: new ReadableStream({cancel(e) { why = e }}), signal: AbortSignal.timeout(1)}).catch((e) => [e.name, e === why])`: `["TimeoutError",true]`,
+		`return (await fetch(to(302))).status`:                                                                                                       `302`,
+		`return (await fetch(to(204))).body`:                                                                                                         `null`,
+		`return (await fetch(to(303, "/x"), {method: "HEAD"})).body`:                                                                                 `null`,
+		`const r = await fetch("http://a.test/countdown?n=20"); return [r.url, r.redirected, r.statusText]`:                                          `["http://a.test/countdown?n=0",true,"OK"]`,
+		`const r = await fetch(to(302, "/x"), {redirect: "manual"}); return [r.status, r.redirected, r.headers.get("location")]`:                     `[302,false,"/x"]`,
 		`const r = await fetch("data:Text/X;base64,/w%3D%3D#f"); return [r.headers.get("content-type"), await r.bytes(), await text("data:,a%20é")]`: `["text/x","/w==","a é"]`,
 		`const c = new AbortController(), p = fetch("http://a.test", {signal: c.signal}); c.abort(); return p.catch((e) => e.name)`:                  `"AbortError"`,
 		`return fetch("http://a.test/broken", {signal: AbortSignal.abort("why")}).catch((e) => e)`:                                                   `"why"`,

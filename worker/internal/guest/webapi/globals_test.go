@@ -1,12 +1,38 @@
 package webapi_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
+	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/protocol"
+	"github.com/paddock/paddock/worker/internal/guest/guesttest"
 )
 
-func TestEveryGlobalIsReserved(t *testing.T) {
+// laterGlobals came after the first release, in which a provider could have their names.
+var laterGlobals = strings.Fields(`Buffer ReadableStream ReadableStreamDefaultReader ReadableStreamDefaultController ReadableByteStreamController
+	WritableStream WritableStreamDefaultWriter WritableStreamDefaultController TransformStream TransformStreamDefaultController
+	CountQueuingStrategy ByteLengthQueuingStrategy TextEncoderStream TextDecoderStream CompressionStream DecompressionStream`)
+
+func TestAProviderWinsOverALaterGlobal(t *testing.T) {
+	program := &protocol.Program{Code: `const calls = await Promise.all([` + strings.Join(laterGlobals, ", ") + `].map((provider) => provider.from()));
+		return [calls.join(" "), await Array.fromAsync(new Response("hi").body)]`}
+	for _, name := range laterGlobals {
+		program.Providers = append(program.Providers, protocol.Provider{Name: name})
+	}
+	if fault := program.Validate(); fault != nil {
+		t.Fatal(fault)
+	}
+	got := guesttest.RunWith(t, program, func(call message.Call) message.Answer {
+		return message.Answer{Value: []byte(`"` + call.Provider + `"`)}
+	})
+	if want := `["` + strings.Join(laterGlobals, " ") + `",["aGk="]]`; got.Value != want {
+		t.Errorf("got %s %v", got.Value, got.Fault)
+	}
+}
+
+func TestEveryEarlierGlobalIsReserved(t *testing.T) {
 	var names []string
 	evaluate(t, `const names = [];
 		for (let o = globalThis; o; o = Object.getPrototypeOf(o)) names.push(...Object.getOwnPropertyNames(o));
@@ -15,8 +41,8 @@ func TestEveryGlobalIsReserved(t *testing.T) {
 		t.Fatalf("the global object has only %d names", len(names))
 	}
 	for _, name := range names {
-		if !protocol.Reserved(name) {
-			t.Errorf("a provider could shadow the global %s; reserve it in protocol/names.go", name)
+		if !protocol.Reserved(name) && !slices.Contains(laterGlobals, name) {
+			t.Errorf("the global %s is new; add it to laterGlobals, since reserving it would refuse a provider that was legal", name)
 		}
 	}
 }
