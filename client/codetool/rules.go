@@ -18,7 +18,7 @@ var commonRules string
 func rules(request client.Request) string {
 	text := commonRules
 	if request.Outbound == protocol.OutboundCaller || request.Outbound == protocol.OutboundNative {
-		text += "- `fetch` is available, with whole bodies and no streams.\n"
+		text += "- `fetch` is available. A response arrives whole, even if it is read as a stream.\n"
 	} else {
 		text += "- `fetch` is disabled.\n"
 	}
