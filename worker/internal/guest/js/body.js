@@ -202,6 +202,8 @@ class Body {
     exports.cloneBody = (source) => {
       const content = source.#peek();
       if (!source.#stream) return content;
+      // Without a tee, cancelling one of the two does not wait for the other.
+      if (source.#stream.whole) return source.#stream.whole;
       const [kept, given] = tee(source.#stream);
       source.#content = kept;
       return given;

@@ -4,6 +4,7 @@
 // one returned. So output depends on the input alone, and not on when the program waits.
 
 const { viewBytes } = require("./buffer-source.js");
+const { setField } = require("./errors.js");
 const { request } = require("./host.js");
 const { defineInterface } = require("./interface.js");
 const { chunkSize } = require("./readable.js");
@@ -93,6 +94,8 @@ class Decompressor extends Codec {
   /** How much of the held input has given all that it can. It is the start of a block, which is decoded again each time. */
   #tried = 0;
   #ended = false;
+  /** Made with the stream, so that a failure points at the program's line. */
+  #error = new TypeError();
 
   /** @param {boolean} last */
   *output(last) {
@@ -114,7 +117,8 @@ class Decompressor extends Codec {
 
   /** @param {string} problem */
   #invalid(problem) {
-    return new TypeError(`DecompressionStream: the ${this.format} data is not valid: ${problem}`);
+    setField(this.#error, "message", `DecompressionStream: the ${this.format} data is not valid: ${problem}`);
+    return this.#error;
   }
 }
 

@@ -76,6 +76,7 @@ func TestBodyStreams(t *testing.T) {
 		{"a locked body", `const r = new Response("a"), reader = r.body.getReader(); log.push(await failure(r.text()), thrown(() => r.clone()), thrown(() => new Response(r.body))); reader.releaseLock(); return [log, await r.text()]`,
 			`[["TypeError", "TypeError", "TypeError"], "a"]`},
 		{"clone", hi + `const s = hi(), r = new Response(s), same = r.body === s, c = r.clone(); return [same, r.body === s, await r.text(), await c.text(), [...r.headers]]`, `[true, false, "hi", "hi", []]`},
+		{"cancelling a cloned body", `const r = new Response("a"), c = r.body && r.clone(); await r.body.cancel(); return c.text()`, `"a"`},
 		{"a request takes another's stream", hi + `const a = new Request("http://a.test", {method: "PUT", body: hi(), duplex: "half"}), b = new Request(a); return [a.bodyUsed, b.bodyUsed, await b.text()]`, `[true, false, "hi"]`},
 		{"an async iterable", `return new Response((async function* () { yield "["; yield Uint8Array.of(93) })()).json()`, `[]`},
 		{"failures", `return Promise.all([from(["text"]), new ReadableStream({pull() { throw "e" }})].map((s) => failure(new Response(s).text())))`, `["TypeError", "e"]`},
