@@ -31,7 +31,7 @@ func rules(config Config) string {
 		text += "- The global `input` holds data for the program.\n"
 	}
 	if request.Outbound == protocol.OutboundCaller || request.Outbound == protocol.OutboundNative {
-		text += "- `fetch` is available, with whole bodies and no streams.\n"
+		text += "- `fetch` is available. A response arrives whole, even if it is read as a stream.\n"
 	} else {
 		text += "- `fetch` is disabled.\n"
 	}
