@@ -14,6 +14,9 @@ type NodeStatus struct {
 	Draining bool          `msgpack:"draining"`
 	// Unready says why the node cannot be given jobs, and is empty if it can.
 	Unready string `msgpack:"unready,omitempty"`
+	// Packages lists what programs can import, with spaces between: "@scope/name@1.0.0 lodash@4.17.21".
+	// A version may be empty. It is text so that a status stays comparable.
+	Packages string `msgpack:"packages,omitempty"`
 
 	Slots       int `msgpack:"slots"`
 	Busy        int `msgpack:"busy"`

@@ -57,6 +57,10 @@ type Config struct {
 	// MaxHandles bounds the handles of one execution. Default: 10,000.
 	MaxHandles int
 
+	// Packages names a folder with a package.json and its node_modules. Programs can import its
+	// dependencies, which are read once, by [Start]. One that cannot be loaded is a warning. Default: none.
+	Packages string
+
 	// RunsPerChild is the most jobs that a child process may run. It has no effect,
 	// since a fork costs no more than a fresh isolate, and so every child runs one.
 	RunsPerChild int

@@ -121,6 +121,9 @@ func (c Config) check() error {
 			return fmt.Errorf("%s is %s, and must be positive and under 68 years", s.name, s.value)
 		}
 	}
+	if err := checkPackages(c.Packages); err != nil {
+		return err
+	}
 	if _, err := protocol.NewSubjects(c.Prefix); err != nil {
 		return err
 	}

@@ -52,6 +52,7 @@ type Node struct {
 	started         time.Time
 	engine          string
 	sandbox         string
+	packages        string
 	executionConfig *execution.Config
 	// maxWhole is the message bound without fragments.
 	maxWhole int
@@ -102,9 +103,14 @@ func Start(nc *nats.Conn, cfg Config) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := n.startPool(); err != nil {
+	packages, err := bundlePackages(cfg.Packages)
+	if err != nil {
+		return nil, err
+	}
+	if err := n.startPool(packages); err != nil {
 		return nil, fmt.Errorf("starting a child process: %w", err)
 	}
+	n.packages = reportPackages(cfg, packages)
 	if n.telemetry, err = newTelemetry(cfg, n.Status); err != nil {
 		n.pool.Close()
 		n.telemetry.close()
@@ -144,12 +150,12 @@ func withFault(parent context.Context, fault *protocol.Fault) (context.Context, 
 	return ctx, func() { cancel(fault) }
 }
 
-func (n *Node) startPool() (err error) {
+func (n *Node) startPool(packages *pool.Packages) (err error) {
 	var ready pipe.Ready
 	n.pool, ready, err = pool.Start(pool.Config{
 		Path:      n.cfg.ChildPath,
 		Settings:  pipe.Settings{Memory: n.cfg.Limits.Memory, MaxMemory: n.cfg.MaxLimits.Memory, Seccomp: !n.cfg.SandboxOff},
-		MaxRecord: n.cfg.MaxMessage + pipe.Slack, Spares: n.cfg.Spares, ForksPerTemplate: n.cfg.ForksPerTemplate,
+		MaxRecord: n.cfg.MaxMessage + pipe.Slack, Spares: n.cfg.Spares, ForksPerTemplate: n.cfg.ForksPerTemplate, Packages: packages,
 	})
 	if err != nil {
 		return err
@@ -185,7 +191,7 @@ func (n *Node) Ready() error {
 func (n *Node) Status() protocol.NodeStatus {
 	busy, queued := n.admission.Load()
 	status := protocol.NodeStatus{
-		ID: n.id, Name: n.cfg.Name, Version: Version(), Engine: n.engine, Sandbox: n.sandbox,
+		ID: n.id, Name: n.cfg.Name, Version: Version(), Engine: n.engine, Sandbox: n.sandbox, Packages: n.packages,
 		Uptime: time.Since(n.started), Draining: n.draining.Err() != nil,
 		Slots: n.cfg.Slots, Busy: busy, QueueLimit: n.cfg.Queue, Queued: queued,
 		RetainLimit: n.cfg.MaxRetained, Retained: n.executions.count(), Children: n.pool.Size(),

@@ -59,6 +59,8 @@ type nodeFlags struct {
 	RetainIdle  units.Duration `placeholder:"TIME" help:"How long a retained execution lives unused. Default: 5min."`
 	MaxHandles  units.Count    `placeholder:"N" help:"Handles of one execution. Default: 10000."`
 
+	Packages string `placeholder:"DIR" help:"A folder with a package.json and its node_modules. Programs can import its dependencies."`
+
 	RunsPerChild     units.Count   `placeholder:"N" help:"Has no effect: every child process runs one job."`
 	ForksPerTemplate units.Count   `placeholder:"N" help:"Children forked from one template, whose address layout they share. Default: 10000."`
 	Spares           *units.Number `placeholder:"N" help:"Children started ahead of time; 0 for none. Default: 2 per core."`
@@ -98,6 +100,7 @@ func (f nodeFlags) config(fleet fleetFlags, limits limitFlags, logger *slog.Logg
 		MaxRetained:      zeroIsNone(f.MaxRetained),
 		RetainIdle:       time.Duration(f.RetainIdle),
 		MaxHandles:       int(f.MaxHandles),
+		Packages:         f.Packages,
 		RunsPerChild:     int(f.RunsPerChild),
 		ForksPerTemplate: int(f.ForksPerTemplate),
 		Spares:           zeroIsNone(f.Spares),

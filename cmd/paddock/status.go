@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -58,6 +59,9 @@ func (c *statusCommand) Run() error {
 		return err
 	}
 	for _, n := range nodes {
+		if n.Packages != "" {
+			_, _ = fmt.Printf("%s has packages: %s\n", cell(n.Name), terminal.EscapeLine(format.Clip(n.Packages, 8<<10)))
+		}
 		if n.Unready != "" && !n.Draining {
 			terminal.NewPrinter(os.Stderr).Notef("%s is unready: %s", cell(n.Name), terminal.EscapeLine(format.Clip(n.Unready, 300)))
 		}
@@ -75,7 +79,7 @@ func printNodesJSON(nodes []protocol.NodeStatus) error {
 			"id": n.ID, "name": n.Name, "version": n.Version, "engine": n.Engine, "sandbox": n.Sandbox,
 			"uptimeSeconds": int(n.Uptime.Seconds()), "draining": n.Draining, "unready": n.Unready, "children": n.Children,
 			"slots": n.Slots, "busy": n.Busy, "queueLimit": n.QueueLimit, "queued": n.Queued,
-			"retainLimit": n.RetainLimit, "retained": n.Retained,
+			"retainLimit": n.RetainLimit, "retained": n.Retained, "packages": packageVersions(n.Packages),
 		})
 	}
 	text, err := json.Marshal(rows)
@@ -83,6 +87,16 @@ func printNodesJSON(nodes []protocol.NodeStatus) error {
 		return err
 	}
 	return printJSON(text)
+}
+
+func packageVersions(list string) map[string]string {
+	versions := map[string]string{}
+	for entry := range strings.FieldsSeq(list) {
+		if at := strings.LastIndexByte(entry, '@'); at > 0 {
+			versions[entry[:at]] = entry[at+1:]
+		}
+	}
+	return versions
 }
 
 type healthCommand struct {

@@ -53,8 +53,8 @@ func greet(ready pipe.Ready, failure error) error {
 }
 
 // confine enters the sandbox. The node lowers the limit on data for each job.
-func confine(settings pipe.Settings, profile sandbox.Profile) (sandbox.Report, error) {
-	headroom := pipe.DataHeadroom(settings.MaxMemory)
+func confine(settings pipe.Settings, profile sandbox.Profile, margin int64) (sandbox.Report, error) {
+	headroom := pipe.DataHeadroom(settings.MaxMemory) + margin
 	if raceEnabled {
 		headroom = 0 // the detector's shadow memory would count
 	}

@@ -22,7 +22,7 @@ func serveHelper(settings pipe.Settings) error {
 	engine.ExitWhenOutOfMemory(sandbox.ExitOutOfMemory)
 	helper.Warm()
 	sandbox.ReserveThreads(spareThreads)
-	report, err := confine(settings, sandbox.Go)
+	report, err := confine(settings, sandbox.Go, 0)
 	if err := greet(pipe.Ready{DataInUse: report.DataInUse, Missing: report.Missing}, err); err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package child
 
 import (
 	"os"
+	"runtime/debug"
 
 	"github.com/paddock/paddock/worker/internal/engine"
 	"github.com/paddock/paddock/worker/internal/guest"
@@ -15,8 +16,7 @@ func serveTemplate(settings pipe.Settings) error {
 	if err := os.Setenv("TZ", "UTC"); err != nil {
 		return greet(pipe.Ready{}, err)
 	}
-	engine.Configure(settings.Memory, settings.MaxMemory)
-	g, err := guest.Load()
+	g, margin, err := loadGuest(settings)
 	if err != nil {
 		return greet(pipe.Ready{}, err)
 	}
@@ -26,8 +26,11 @@ func serveTemplate(settings pipe.Settings) error {
 		engine.PrepareToFork()
 	}
 	tightenTimers()
-	report, err := confine(settings, profile)
-	ready := pipe.Ready{Engine: engine.Name(), DataInUse: report.DataInUse, Missing: report.Missing}
+	report, err := confine(settings, profile, margin)
+	ready := pipe.Ready{Engine: engine.Name(), DataInUse: report.DataInUse, Margin: margin, Missing: report.Missing}
+	if ready.DataInUse > 0 {
+		ready.DataInUse += margin
+	}
 	switch {
 	case err != nil:
 		return greet(ready, err)
@@ -45,4 +48,22 @@ func serveTemplate(settings pipe.Settings) error {
 	engine.ExitWhenOutOfMemory(sandbox.ExitOutOfMemory)
 	g.Serve()
 	return nil
+}
+
+// loadGuest also returns the [pipe.Ready.Margin].
+func loadGuest(settings pipe.Settings) (*engine.Guest, int64, error) {
+	if !settings.Packages {
+		engine.Configure(settings.Memory, settings.MaxMemory)
+		g, err := guest.Load(nil)
+		return g, 0, err
+	}
+	engine.Configure(settings.Memory, settings.MaxMemory+2*pipe.MaxPackagesMemory)
+	g, err := guest.Load(socket(pipe.NodeFD))
+	if err != nil {
+		return nil, 0, err
+	}
+	// Each fork pays for every page that loading has left behind.
+	debug.FreeOSMemory()
+	engine.TrimMemory()
+	return g, g.ExemptHeap(), nil
 }

@@ -17,13 +17,21 @@ typedef struct {
   size_t size;
 } paddock_bytes;
 
+typedef struct {
+  int clock_or_random, helper;
+} paddock_uses;
+
 // process.cc
 void paddock_prepare_process(void);
+void paddock_trim_memory(void);
 void paddock_exit_when_out_of_memory(int status);
 void paddock_collect_as_icu_grows(size_t step);
 
 // host.cc. runtime is the binding's record of what the runtime's script evaluated to.
 int paddock_boot(void* runtime);
+paddock_bytes paddock_prepare(paddock_bytes record, paddock_uses* uses);  // returns a record, or nothing if the runtime threw
+void paddock_exempt_heap(void);
+size_t paddock_packages_margin(void);
 void paddock_set_rehearsal(paddock_bytes from_node, paddock_bytes from_helper);
 paddock_bytes paddock_rehearse(void);  // returns what was sent to the node
 void paddock_collect_garbage(void);

@@ -21,15 +21,19 @@ using Info = const v8::FunctionCallbackInfo<v8::Value>;
 // These handles live in a scope that is never closed.
 v8::Isolate* isolate;
 v8::Local<v8::Context> context;
-Value undefined, booleans[2], new_bytes, turn, on_interrupted, rejections;
+Value undefined, booleans[2], new_bytes, turn, on_interrupted, rejections, prepare;
 
 Channel node = {paddock_node_fd}, helper = {paddock_helper_fd};
 bool has_helper;
 unsigned requests;  // in this lease
 
 // In a rehearsal, input comes from these, output goes nowhere, and the loop ends when the input does.
-enum { kIdle, kRehearsing, kServing } mode;
+enum { kIdle, kPreparing, kRehearsing, kServing } mode;
 std::string rehearsed_node, rehearsed_helper;
+
+// What packages have used that only a child may, and how much of the heap they hold.
+paddock_uses template_uses;
+size_t packages_heap;
 
 // Values.
 
@@ -177,6 +181,10 @@ void host_receive(Info& info) {
 }
 
 void host_ask(Info& info) {
+  if (mode == kPreparing) {
+    template_uses.helper = 1;
+    return;
+  }
   if (!has_helper) {
     put_record(node.out, {string("helper", 6)});
     flush(node);
@@ -215,14 +223,16 @@ void host_decode_utf8(Info& info) {
 }
 
 void host_now(Info& info) {
+  if (mode == kPreparing) template_uses.clock_or_random = 1;
   timespec now;
   clock_gettime(argument(info, 0)->BooleanValue(isolate) ? CLOCK_REALTIME : CLOCK_MONOTONIC, &now);
   give(info, number(now.tv_sec * 1e3 + now.tv_nsec / 1000 / 1e3));
 }
 
 void host_random(Info& info) {
-  // Whatever a template drew, all its children would share.
-  if (mode != kServing) abort();
+  // Whatever a template drew, all its children would share. So one that draws for a package never forks.
+  if (mode == kPreparing) template_uses.clock_or_random = 1;
+  if (mode != kServing && mode != kPreparing) abort();
   paddock_bytes out = view(argument(info, 0));
   for (size_t done = 0; done < out.size; done += 256) {
     if (getentropy(out.data + done, std::min<size_t>(out.size - done, 256)) != 0) abort();
@@ -235,7 +245,7 @@ void host_limit_memory(Info& info) {
   // Removing a callback is the one way that V8 offers to lower the limit of a heap.
   v8::Isolate::NearHeapLimitCallback unused = [](void*, size_t, size_t initial) { return initial; };
   isolate->AddNearHeapLimitCallback(unused, nullptr);
-  isolate->RemoveNearHeapLimitCallback(unused, limit);
+  isolate->RemoveNearHeapLimitCallback(unused, limit + packages_heap + paddock_packages_margin());
   paddock_collect_as_icu_grows(limit / 3);
 }
 
@@ -382,9 +392,33 @@ int paddock_boot(void* runtime) {
   on_interrupted = item(exports, 1);
   new_bytes = item(exports, 2);
   rejections = item(exports, 3);
+  prepare = item(exports, 4);
   isolate->SetPromiseRejectCallback(on_rejection);
   return 1;
 }
+
+paddock_bytes paddock_prepare(paddock_bytes record, paddock_uses* uses) {
+  v8::HandleScope scope(isolate);
+  v8::TryCatch caught(isolate);
+  node.in.Append(record.data, record.size);
+  template_uses = {};
+  mode = kPreparing;
+  Value result = call(prepare, take_record(node));
+  mode = kIdle;
+  *uses = template_uses;
+  node.out.Consume(node.out.size());
+  if (result.slot != nullptr) put_record(node.out, {result});
+  return {node.out.data(), node.out.size()};
+}
+
+void paddock_exempt_heap() {
+  v8::HeapStatistics heap;
+  isolate->GetHeapStatistics(&heap);
+  packages_heap = heap.used;
+}
+
+// V8 gives up on a heap that stays four fifths full, and a collection needs memory in proportion to what it visits.
+size_t paddock_packages_margin() { return packages_heap / 4; }
 
 void paddock_set_rehearsal(paddock_bytes from_node, paddock_bytes from_helper) {
   rehearsed_node.assign(from_node.data, from_node.size);

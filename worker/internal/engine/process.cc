@@ -126,6 +126,12 @@ void paddock_prepare_process() {
 #endif
 }
 
+void paddock_trim_memory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
+
 void paddock_exit_when_out_of_memory(int status) {
   out_of_memory_status = status;
   for (int signal : {SIGSEGV, SIGABRT, SIGTRAP, SIGILL}) {

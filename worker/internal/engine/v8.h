@@ -165,6 +165,10 @@ class StackTrace {
   int GetFrameCount() const;
   Local<StackFrame> GetFrame(Isolate*, unsigned) const;
 };
+class HeapStatistics {
+ public:
+  size_t total, executable, physical, available, used, others[32];
+};
 struct HeapCodeStatistics {
   size_t sizes[16];
 };
@@ -180,6 +184,7 @@ class Isolate {
   void Enter();
   void LowMemoryNotification();
   bool GetHeapCodeAndMetadataStatistics(HeapCodeStatistics*);
+  void GetHeapStatistics(HeapStatistics*);
   void RequestInterrupt(void (*)(Isolate*, void*), void*);
   void SetCaptureStackTraceForUncaughtExceptions(bool, int, StackTrace::StackTraceOptions);
   void SetPromiseRejectCallback(void (*)(PromiseRejectMessage));

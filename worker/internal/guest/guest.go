@@ -8,6 +8,7 @@ package guest
 import (
 	"embed"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/paddock/paddock/worker/internal/engine"
@@ -17,7 +18,8 @@ import (
 var files embed.FS
 
 // Load loads the whole runtime into a new isolate, and rehearses it. The goroutine must be locked to its thread.
-func Load() (*engine.Guest, error) {
+// Unless node is nil, packages are loaded as it directs.
+func Load(node io.ReadWriter) (*engine.Guest, error) {
 	script, err := engine.New().Compile(runtimeScript(), "runtime")
 	if err != nil {
 		return nil, fmt.Errorf("compiling the guest runtime: %w", err)
@@ -27,6 +29,9 @@ func Load() (*engine.Guest, error) {
 		return nil, fmt.Errorf("loading the guest runtime: %w", err)
 	}
 	g, err := engine.Boot(runtime)
+	if err == nil && node != nil {
+		err = loadPackages(g, node)
+	}
 	if err != nil {
 		return nil, err
 	}

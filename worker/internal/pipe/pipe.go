@@ -14,7 +14,7 @@ import (
 
 const (
 	// Version changes with every change to the records, since a node may be given a separate binary for its children.
-	Version = 4
+	Version = 5
 	// Credit bounds the bytes of calls that a child has sent and not had answered.
 	// One call is allowed whatever its size.
 	Credit = 16 << 20

@@ -32,19 +32,21 @@ type Settings struct {
 	Seccomp           bool
 	// NoFork has a template become its one child, as it does anyway where fork is not to be trusted.
 	NoFork bool
+	// Packages has a template load packages before it greets: see packages.go.
+	Packages bool
 }
 
-const settingsFormat = "memory=%d max-memory=%d seccomp=%t no-fork=%t"
+const settingsFormat = "memory=%d max-memory=%d seccomp=%t no-fork=%t packages=%t"
 
 // Argv is the command line for a process with these settings.
 func (s Settings) Argv(role Role) []string {
 	return append([]string{"paddock-" + string(role), RoleFlag + string(role)},
-		strings.Fields(fmt.Sprintf(settingsFormat, s.Memory, s.MaxMemory, s.Seccomp, s.NoFork))...)
+		strings.Fields(fmt.Sprintf(settingsFormat, s.Memory, s.MaxMemory, s.Seccomp, s.NoFork, s.Packages))...)
 }
 
 // ParseArgv is the inverse of [Settings.Argv].
 func ParseArgv(argv []string) (s Settings, err error) {
-	if _, err = fmt.Sscanf(strings.Join(argv[2:], " "), settingsFormat, &s.Memory, &s.MaxMemory, &s.Seccomp, &s.NoFork); err != nil {
+	if _, err = fmt.Sscanf(strings.Join(argv[2:], " "), settingsFormat, &s.Memory, &s.MaxMemory, &s.Seccomp, &s.NoFork, &s.Packages); err != nil {
 		return s, fmt.Errorf("the child does not understand its arguments, so its binary and the node's differ: %w", err)
 	}
 	return s, nil
@@ -60,6 +62,8 @@ type Ready struct {
 	PID int
 	// DataInUse is what counts against its limit on data, or zero if it has none.
 	DataInUse int64
+	// Margin is the memory that a child may use beyond its job's, to collect garbage among the packages.
+	Margin int64
 	// Missing names the protections that it could not get.
 	Missing []string
 }
@@ -69,7 +73,7 @@ func AppendReady(dst []byte, ready Ready, failure error) []byte {
 	if failure != nil {
 		return Append(dst, "ready", Version, failure.Error())
 	}
-	values := []any{"ready", Version, nil, ready.Engine, ready.PID, ready.DataInUse}
+	values := []any{"ready", Version, nil, ready.Engine, ready.PID, ready.DataInUse, ready.Margin}
 	for _, name := range ready.Missing {
 		values = append(values, name)
 	}
@@ -84,8 +88,8 @@ func ParseReady(r Record) (Ready, error) {
 	case r.String(2) != "":
 		return Ready{}, errors.New(r.String(2))
 	}
-	ready := Ready{Engine: r.String(3), PID: r.Int(4), DataInUse: int64(r.Int(5))}
-	for i := 6; i < len(r); i++ {
+	ready := Ready{Engine: r.String(3), PID: r.Int(4), DataInUse: int64(r.Int(5)), Margin: int64(r.Int(6))}
+	for i := 7; i < len(r); i++ {
 		ready.Missing = append(ready.Missing, r.String(i))
 	}
 	return ready, nil

@@ -42,7 +42,7 @@ type Child struct {
 
 func newChild(p *process, from *template, h *helpers) *Child {
 	return &Child{
-		process: p, helpers: h, resident: from.resident, dataInUse: from.ready.DataInUse,
+		process: p, helpers: h, resident: from.resident + from.ready.Margin, dataInUse: from.ready.DataInUse,
 		frames: make(chan *pipe.Frame, 1), discarded: make(chan struct{}), exited: make(chan struct{}),
 		proceed: make(chan struct{}, 1), drained: make(chan struct{}, 1),
 	}

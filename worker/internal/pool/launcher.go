@@ -18,13 +18,16 @@ var errClosed = errors.New("the node is shutting down")
 type launcher struct {
 	path     string
 	settings pipe.Settings
+	// packages may be nil.
+	packages *Packages
 	// closing ends when the pool closes, which kills all that has been launched.
 	closing context.Context
 	work    chan func()
 }
 
-func newLauncher(closing context.Context, path string, settings pipe.Settings) *launcher {
-	l := &launcher{path: path, settings: settings, closing: closing, work: make(chan func())}
+func newLauncher(closing context.Context, path string, settings pipe.Settings, packages *Packages) *launcher {
+	settings.Packages = packages != nil
+	l := &launcher{path: path, settings: settings, packages: packages, closing: closing, work: make(chan func())}
 	go func() {
 		runtime.LockOSThread()
 		relaxTimers()
@@ -60,6 +63,12 @@ func (l *launcher) launch(role pipe.Role) (_ *process, _ pipe.Ready, keep func()
 		return nil, pipe.Ready{}, nil, &os.PathError{Op: "fork/exec", Path: l.path, Err: err}
 	}
 	keep = context.AfterFunc(l.closing, p.kill)
+	if role == pipe.RoleTemplate && l.packages != nil {
+		if err := l.packages.load(p); err != nil {
+			keep()
+			return nil, pipe.Ready{}, nil, err
+		}
+	}
 	ready, err := p.greeting()
 	if err != nil {
 		keep()

@@ -5,6 +5,7 @@ package pool
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"runtime"
@@ -39,6 +40,8 @@ type Config struct {
 	// Spares is how many children to keep ready.
 	Spares           int
 	ForksPerTemplate int
+	// Packages are loaded in every template, unless it is nil.
+	Packages *Packages
 }
 
 // Pool starts and reaps every process of a node, and holds the spare children.
@@ -88,12 +91,15 @@ func Start(cfg Config) (*Pool, pipe.Ready, error) {
 	}
 	p.closing, p.close = context.WithCancel(context.Background())
 	p.refill = time.AfterFunc(time.Hour, func() { alarm.Wake(p.wake) })
-	p.launcher = newLauncher(p.closing, cfg.Path, cfg.Settings)
+	p.launcher = newLauncher(p.closing, cfg.Path, cfg.Settings, cfg.Packages)
 	p.helpers = newHelpers(p.launcher, p.changed)
 
 	helped := make(chan error, 1)
 	go func() { helped <- p.helpers.startFirst() }()
 	first, err := startTemplate(p.launcher, cfg.ForksPerTemplate)
+	for errors.Is(err, errSpoiled) {
+		first, err = startTemplate(p.launcher, cfg.ForksPerTemplate)
+	}
 	helperErr := <-helped
 	if err == nil {
 		p.running.Go(func() { (&forker{pool: p}).run(first) })

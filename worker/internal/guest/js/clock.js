@@ -38,6 +38,9 @@ exports.elapsed = elapsed;
 /** @returns {number} whole milliseconds since 1970 */
 exports.date = () => floor(recorded ? origin + elapsed() : now(true));
 /** @returns {number} when the program started */
-exports.origin = () => origin;
+exports.origin = () => {
+  now(false); // so that a template notices a package that asks
+  return origin;
+};
 exports.forTimers = () => (recorded ? timerTime : elapsed());
 exports.isRecorded = () => recorded;

@@ -28,5 +28,6 @@ module.exports = (modules, host) => {
   const { turn, onInterrupted, rejections } = require("./loop.js");
   require("./globals.js");
   for (const path in modules) require(path);
-  return [turn, onInterrupted, require("./host.js").newBytes, rejections];
+  const prepare = (/** @type {any[]} */ record) => require("./packages.js").prepare(record, rejections);
+  return [turn, onInterrupted, require("./host.js").newBytes, rejections, prepare];
 };
