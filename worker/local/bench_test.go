@@ -2,16 +2,19 @@ package local_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/protocol"
+	"github.com/paddock/paddock/worker"
 	"github.com/paddock/paddock/worker/local"
 )
 
-func start(b *testing.B) func(client.Request) {
+func start(b *testing.B, node worker.Config) func(client.Request) {
 	b.Helper()
-	p, err := local.Start(local.Config{})
+	p, err := local.Start(local.Config{Worker: node})
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -36,7 +39,7 @@ func BenchmarkRequest(b *testing.B) {
 		}},
 	} {
 		b.Run(kind.name, func(b *testing.B) {
-			run := start(b)
+			run := start(b, worker.Config{})
 			for n := 0; b.Loop(); n++ {
 				run(kind.request(n))
 			}
@@ -54,10 +57,44 @@ func BenchmarkLoop(b *testing.B) {
 		{"btoa", `btoa("hello" + i)`},
 	} {
 		b.Run(loop[0], func(b *testing.B) {
-			run := start(b)
+			run := start(b, worker.Config{})
 			b.ResetTimer()
 			run(client.Request{Code: fmt.Sprintf(`const encoder = new TextEncoder(), decoder = new TextDecoder(), bytes = encoder.encode("hello world ".repeat(8));
 				for (let i = 0; i < %d; i++) %s`, b.N, loop[1])})
 		})
+	}
+}
+
+// BenchmarkPackages reports the median time of runs with six packages. The kinds take turns, so that they meet the same noise.
+func BenchmarkPackages(b *testing.B) {
+	bare := start(b, worker.Config{})
+	full := start(b, worker.Config{Packages: fromNPM(b, "lodash", "papaparse", "dayjs", "date-fns", "zod", "js-yaml")})
+	const imports = `import _ from "lodash"; import Papa from "papaparse"; import dayjs from "dayjs";
+		import {format} from "date-fns"; import {z} from "zod"; import * as yaml from "js-yaml";`
+	kinds := []struct {
+		name, code string
+		run        func(client.Request)
+		times      []time.Duration
+	}{
+		{name: "none", run: bare},
+		{name: "installed", run: full},
+		{name: "imported", run: full, code: imports + `[_, Papa, dayjs, format, z, yaml];`},
+		{name: "used", run: full, code: imports + `_.groupBy(Papa.parse("a,b").data, 0); dayjs(0).format(); format(0, "yyyy"); z.object({a: z.number()}).parse(yaml.load("a: 1"));`},
+		{name: "subpath", run: full, code: `import groupBy from "lodash/groupBy"; groupBy;`},
+	}
+	for b.Loop() {
+		for i, kind := range kinds {
+			// Enough in a row that each pays for a fork, and for the end of the last child.
+			const runs = 20
+			began := time.Now()
+			for n := range runs {
+				kind.run(client.Request{Code: fmt.Sprint(kind.code, n)})
+			}
+			kinds[i].times = append(kind.times, time.Since(began)/runs)
+		}
+	}
+	for _, kind := range kinds {
+		slices.Sort(kind.times)
+		b.ReportMetric(kind.times[len(kind.times)/2].Seconds()*1e3, "ms/"+kind.name)
 	}
 }

@@ -40,7 +40,7 @@ func compile(path string) (code string, specifiers []string, err error) {
 		}
 		return text, nil, nil
 	}
-	result := api.Transform(text, api.TransformOptions{
+	result := api.Transform(withoutLodashStamps(path, text), api.TransformOptions{
 		Format: api.FormatCommonJS, Platform: api.PlatformNeutral, Engines: []api.Engine{{Name: api.EngineChrome, Version: "109"}},
 		Supported: map[string]bool{"dynamic-import": false, "import-meta": false, "hashbang": false},
 		// Names stay, since code and people read them.
@@ -68,6 +68,15 @@ func compile(path string) (code string, specifiers []string, err error) {
 		specifiers = append(specifiers, match[1])
 	}
 	return code, specifiers, nil
+}
+
+// withoutLodashStamps keeps lodash from reading the clock in a template, for which every run would have to load it.
+// It times the making of its functions only to skip some bookkeeping when that is frequent.
+func withoutLodashStamps(path, text string) string {
+	if !strings.Contains(path, "/lodash") {
+		return text
+	}
+	return strings.Replace(text, "var stamp = nativeNow(),", "var stamp = __paddock_inTemplate() ? 0 : nativeNow(),", 1)
 }
 
 // readSource lets bytes that are not UTF-8 through, as Node does: old packages have them in comments.

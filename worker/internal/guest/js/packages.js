@@ -56,6 +56,7 @@ function makeGlobal() {
   /** @type {(callback: Function, ...args: unknown[]) => void} */
   const nextTick = (callback, ...args) => queueMicrotask(() => callback(...args));
   hide(global, "process", { env: { NODE_ENV: "production" }, browser: true, platform: "browser", version: "", versions: {}, argv: [], nextTick });
+  hide(global, "__paddock_inTemplate", () => inTemplate); // for compile.go
   globalNames = new RegExp(`\\b(?:${getOwnPropertyNames(global).join("|")})\\b`, "g");
 }
 
