@@ -65,7 +65,8 @@ func BenchmarkLoop(b *testing.B) {
 	}
 }
 
-// BenchmarkPackages reports the median time of runs with six packages. The kinds take turns, so that they meet the same noise.
+// BenchmarkPackages times runs with six packages. The kinds take turns in batches, so that they meet
+// the same noise, and each figure is the first decile of its batches.
 func BenchmarkPackages(b *testing.B) {
 	bare := start(b, worker.Config{})
 	full := start(b, worker.Config{Packages: fromNPM(b, "lodash", "papaparse", "dayjs", "date-fns", "zod", "js-yaml")})
@@ -85,7 +86,7 @@ func BenchmarkPackages(b *testing.B) {
 	for b.Loop() {
 		for i, kind := range kinds {
 			// Enough in a row that each pays for a fork, and for the end of the last child.
-			const runs = 20
+			const runs = 8
 			began := time.Now()
 			for n := range runs {
 				kind.run(client.Request{Code: fmt.Sprint(kind.code, n)})
@@ -95,6 +96,6 @@ func BenchmarkPackages(b *testing.B) {
 	}
 	for _, kind := range kinds {
 		slices.Sort(kind.times)
-		b.ReportMetric(kind.times[len(kind.times)/2].Seconds()*1e3, "ms/"+kind.name)
+		b.ReportMetric(kind.times[len(kind.times)/10].Seconds()*1e3, "ms/"+kind.name)
 	}
 }

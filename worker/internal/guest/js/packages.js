@@ -182,7 +182,7 @@ exports.find = (specifier) => {
   try {
     return open(from, key);
   } catch (thrown) {
-    throw new Error(`"${specifier}" failed to load, so do without it: ${causeOf(thrown)}`); // eslint-disable-line preserve-caught-error -- the message has it
+    throw new Error(`"${specifier}" failed to load, so do without it: ${causeOf(thrown)}`);
   }
 };
 
