@@ -29,13 +29,14 @@ func Load(node io.ReadWriter) (*engine.Guest, error) {
 		return nil, fmt.Errorf("loading the guest runtime: %w", err)
 	}
 	g, err := engine.Boot(runtime)
+	rehearsal := read(rehearsalFile)
 	if err == nil && node != nil {
-		err = loadPackages(g, node)
+		rehearsal, err = loadPackages(g, node, rehearsal)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return g, rehearse(g)
+	return g, rehearse(g, rehearsal)
 }
 
 // runtimeScript evaluates to what [engine.Boot] takes. Each module is wrapped in the function that js/loader.js calls.

@@ -40,7 +40,7 @@ func (ps *Packages) load(p *process) error {
 		if each.Problem != "" {
 			p.send("refuse", each.Name, each.Problem)
 		}
-		if each.Problem != "" || ps.InChild[each.Name] {
+		if _, hasMain := each.Entries["."]; !hasMain || each.Problem != "" || ps.InChild[each.Name] {
 			continue
 		}
 		p.send("load", each.Name)

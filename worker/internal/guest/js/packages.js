@@ -152,7 +152,7 @@ function locate({ name, entries }, subpath) {
     }
   }
   const all = keys(entries).filter((key) => key !== "./package.json");
-  const word = stem.slice(stem.lastIndexOf("/") + 1).toLowerCase();
+  const word = stem.slice(stem.lastIndexOf("/") + 1).slice(0, 4).toLowerCase();
   const similar = all.filter((key) => key.toLowerCase().includes(word));
   const shown = (similar.length > 0 ? similar : all).sort((a, b) => a.length - b.length).slice(0, 8);
   const lacking = subpath === "." ? "main entry" : `subpath "${subpath.slice(2, 200)}"`;
@@ -218,7 +218,7 @@ exports.prepare = ([kind, ...values], rejections) => {
     case "load":
       failure = "";
       try {
-        if (hasOwn(from.entries, ".")) open(from, ".");
+        open(from, ".");
       } catch (thrown) {
         failure = causeOf(thrown) || "it threw as it loaded";
       }
