@@ -43,7 +43,7 @@ func reportPackages(cfg Config, loaded *pool.Packages) string {
 	var usable []string
 	for _, p := range loaded.Packages {
 		if p.Problem != "" {
-			cfg.Logger.Warn("a package cannot be used", "package", p.Name, "cause", p.Problem)
+			cfg.Logger.Warn("a package cannot be used; install it, replace it, or remove it from package.json", "package", p.Name, "cause", p.Problem)
 			continue
 		}
 		if loaded.InChild[p.Name] {

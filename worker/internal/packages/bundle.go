@@ -88,7 +88,7 @@ func (b *builder) addPackage(dir, name string) Package {
 	p := Package{Name: name, Entries: map[string]int{}, Defaults: map[string]string{}}
 	m, err := b.installed(dir, name)
 	if err != nil {
-		p.Problem = fmt.Sprintf("it %v; the operator must run `npm install` in the folder of packages", err)
+		p.Problem = "it " + err.Error()
 		return p
 	}
 	if validVersion.MatchString(m.text("version")) {

@@ -13,8 +13,10 @@ import (
 )
 
 const (
-	// loadTimeout bounds one package's loading in a template, and loadPoll is how often its memory is read meanwhile.
-	loadTimeout = 10 * time.Second
+	// loadCPU bounds one package's loading in a template, so that a busy machine blames none. Where the
+	// system does not tell CPU time, loadTimeout does. loadPoll is how often the template is checked.
+	loadCPU     = 5 * time.Second
+	loadTimeout = time.Minute
 	loadPoll    = 20 * time.Millisecond
 )
 
@@ -72,7 +74,8 @@ func (p *process) send(values ...any) {
 // verdict waits for a template to load a package. Its error is errSpoiled if that has left the template unable to go on.
 func (p *process) verdict(mostResident int64) (pipe.Verdict, error) {
 	defer func() { _ = p.conn.SetReadDeadline(time.Time{}) }()
-	for deadline := time.Now().Add(loadTimeout); ; {
+	deadline, mostCPU := time.Now().Add(loadTimeout), cpuTime(p.pid)+loadCPU
+	for {
 		_ = p.conn.SetReadDeadline(time.Now().Add(loadPoll))
 		_, err := p.reader.Peek(1)
 		if privateResident(p.pid) > mostResident {
@@ -81,8 +84,8 @@ func (p *process) verdict(mostResident int64) (pipe.Verdict, error) {
 		if !errors.Is(err, os.ErrDeadlineExceeded) {
 			break
 		}
-		if time.Now().After(deadline) {
-			return pipe.Verdict{Problem: fmt.Sprint("it was still loading after ", loadTimeout)}, errSpoiled
+		if cpuTime(p.pid) > mostCPU || time.Now().After(deadline) {
+			return pipe.Verdict{Problem: fmt.Sprint("it was still loading after ", loadCPU)}, errSpoiled
 		}
 	}
 	_ = p.conn.SetReadDeadline(time.Now().Add(loadTimeout))
