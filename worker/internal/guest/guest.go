@@ -8,6 +8,7 @@ package guest
 import (
 	"embed"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/paddock/paddock/worker/internal/engine"
@@ -17,7 +18,8 @@ import (
 var files embed.FS
 
 // Load loads the whole runtime into a new isolate, and rehearses it. The goroutine must be locked to its thread.
-func Load() (*engine.Guest, error) {
+// Unless node is nil, packages are loaded as it directs.
+func Load(node io.ReadWriter) (*engine.Guest, error) {
 	isolate := engine.New()
 	globals, err := evaluate(isolate, `Object.getOwnPropertyNames(globalThis).filter((name) => name !== "eval").join()`)
 	if err != nil {
@@ -28,10 +30,14 @@ func Load() (*engine.Guest, error) {
 		return nil, err
 	}
 	g, err := engine.Boot(runtime)
+	rehearsal := read(rehearsalFile)
+	if err == nil && node != nil {
+		rehearsal, err = loadPackages(g, node, rehearsal)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return g, rehearse(g)
+	return g, rehearse(g, rehearsal)
 }
 
 // evaluate names its script "runtime", which engine/host.cc knows.
