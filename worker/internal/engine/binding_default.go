@@ -2,6 +2,9 @@
 
 package engine
 
+// void udata_setCommonData_71(const void* data, int* status);
+import "C"
+
 import v8 "rogchap.com/v8go"
 
 const bindingName = "rogchap.com/v8go"
@@ -24,3 +27,11 @@ var (
 	v8NewIsolate = v8.NewIsolate
 	v8NewContext = v8.NewContext
 )
+
+// ICU's symbols and the names of its data carry its version.
+const icuVersion = 71
+
+func icuSetCommonData(data []byte) (status C.int) {
+	C.udata_setCommonData_71(C.CBytes(data), &status)
+	return status
+}

@@ -2,6 +2,9 @@
 
 package engine
 
+// void udata_setCommonData_74(const void* data, int* status);
+import "C"
+
 import v8 "github.com/tommie/v8go"
 
 const bindingName = "github.com/tommie/v8go"
@@ -24,3 +27,11 @@ var (
 	v8NewIsolate = v8.NewIsolate
 	v8NewContext = v8.NewContext
 )
+
+// ICU's symbols and the names of its data carry its version.
+const icuVersion = 74
+
+func icuSetCommonData(data []byte) (status C.int) {
+	C.udata_setCommonData_74(C.CBytes(data), &status)
+	return status
+}

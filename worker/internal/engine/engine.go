@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/paddock/paddock/worker/internal/engine/zones"
 )
 
 // Name names the binding and its V8.
@@ -25,6 +27,10 @@ var configured sync.Once
 func Configure(usual, most int64) {
 	configured.Do(func() {
 		PrepareProcess()
+		// ICU looks here first, and in its own data for whatever else it needs.
+		if status := icuSetCommonData(zones.Archive(icuVersion)); status != 0 {
+			panic(fmt.Sprintf("ICU refused the time zone data with status %d", status))
+		}
 		v8SetFlags(append([]string{
 			// A child lowers this to its job's limit.
 			"--max-old-space-size=" + strconv.FormatInt(max(most>>20, 1), 10),
