@@ -28,6 +28,11 @@ var aliases = map[string]string{
 	"MIT": "Pacific/Apia", "NET": "Asia/Yerevan", "NST": "Pacific/Auckland", "PLT": "Asia/Karachi",
 	"PNT": "America/Phoenix", "PRT": "America/Puerto_Rico", "PST": "America/Los_Angeles", "SST": "Pacific/Guadalcanal",
 	"VST": "Asia/Ho_Chi_Minh", "Canada/East-Saskatchewan": "America/Regina", "US/Pacific-New": "America/Los_Angeles",
+
+	"SystemV/AST4": "Etc/GMT+4", "SystemV/EST5": "Etc/GMT+5", "SystemV/CST6": "Etc/GMT+6", "SystemV/MST7": "Etc/GMT+7",
+	"SystemV/PST8": "Etc/GMT+8", "SystemV/YST9": "Etc/GMT+9", "SystemV/HST10": "Etc/GMT+10",
+	"SystemV/AST4ADT": "America/Halifax", "SystemV/EST5EDT": "America/New_York", "SystemV/CST6CDT": "America/Chicago",
+	"SystemV/MST7MDT": "America/Denver", "SystemV/PST8PDT": "America/Los_Angeles", "SystemV/YST9YDT": "America/Anchorage",
 }
 
 func main() { must(0, os.WriteFile("zoneinfo64.res", compile(readZones()), 0o644)) }
