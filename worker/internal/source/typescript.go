@@ -13,20 +13,47 @@ import (
 // and allows no return there.
 const returnName = "__paddock_return"
 
-// stripTypes compiles TypeScript to JavaScript. It is also the judge of
-// whatever V8 or the scan refused, since its errors know nothing of wrappers.
+const functionHead = "async function __paddock_body(){"
+
+// stripTypes makes JavaScript of TypeScript. It is also the judge of whatever V8 or the scan refused.
 func stripTypes(s *scan) (*scan, *Error) {
 	if err := s.checkDepth(); err != nil {
 		return nil, err
 	}
+	erased := eraseTypes(s)
+	if erased == nil || erased.broken || erased.guessed {
+		return compileTypes(s)
+	}
+	objection := erased.checkAsBody()
+	if objection == nil {
+		return erased, nil
+	}
+	compiled, err := compileTypes(s)
+	if err != nil && !strings.HasPrefix(objection.Message, "Expected") && !strings.HasPrefix(objection.Message, "Unexpected") {
+		// It is JavaScript, and esbuild refuses a little that V8 takes. If V8 objects too, lowering reports it.
+		return erased, nil
+	}
+	return compiled, err
+}
+
+// checkAsBody has esbuild read JavaScript as V8 will, to catch any type that was left in it.
+func (s *scan) checkAsBody() *Error {
+	_, edits := s.readLinkage(s.outline())
+	_, err := transform(enclose(functionHead, s.apply(append(edits, s.lastValueEdits()...)), "\n}"), api.TransformOptions{})
+	return err
+}
+
+// compileTypes has esbuild write the whole text anew, which keeps less of it than erasing
+// does but needs no guess. Its errors know nothing of wrappers.
+func compileTypes(s *scan) (*scan, *Error) {
 	options := api.TransformOptions{Loader: api.LoaderTS}
 	edits := s.lastValueEdits()
-	output, err := transform(s.apply(append(s.disguiseReturns(), edits...)), options)
-	if err != nil && strings.Contains(err.Message, "ECMAScript module") {
-		// The text parses, but only in sloppy mode, which a function's body may be in.
-		if wrapped, again := transform(enclose("async function f(){", s.apply(edits), "\n}"), options); again == nil {
-			output, err = wrapped.slice(strings.IndexByte(wrapped.code, '{')+1, strings.LastIndexByte(wrapped.code, '}')), nil
-		}
+	// A function's body comes first, because esbuild holds a module to the rules of strict mode.
+	output, err := transform(enclose(functionHead, s.apply(edits), "\n}"), options)
+	if err == nil && !s.broken && strings.HasPrefix(output.code, "async function") { // rather than a helper
+		output = output.slice(strings.IndexByte(output.code, '{')+1, strings.LastIndexByte(output.code, '}'))
+	} else {
+		output, err = transform(s.apply(append(s.disguiseReturns(), edits...)), options)
 	}
 	if err != nil {
 		return nil, s.explain(err)
@@ -78,6 +105,9 @@ func (s *scan) restoreReturns() text {
 // a function without a name, neither of which may start a statement.
 func (s *scan) lastValueEdits() []edit {
 	statements := s.outline()
+	for len(statements) > 1 && statements[len(statements)-1].kind == functionDeclaration {
+		statements = statements[:len(statements)-1]
+	}
 	if s.broken || len(statements) == 0 {
 		return nil
 	}
@@ -140,9 +170,10 @@ func (s *scan) comparesValues(i int, assigned map[string]bool) bool {
 	if slices.Contains(builtIn, name) && !assigned[name] {
 		return false
 	}
-	spaced := s.end(i-1) < s.start(i) && s.end(i) < s.start(i+1)
-	return spaced || js.IsNumeric(s.kind(i+1)) || s.isName(i+1) && (assigned[name] || 'a' <= name[0] && name[0] <= 'z')
+	return s.isSpaced(i) || js.IsNumeric(s.kind(i+1)) || s.isName(i+1) && (assigned[name] || 'a' <= name[0] && name[0] <= 'z')
 }
+
+func (s *scan) isSpaced(i int) bool { return s.end(i-1) < s.start(i) && s.end(i) < s.start(i+1) }
 
 func (s *scan) assignedNames() map[string]bool {
 	names := map[string]bool{}
