@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -38,6 +39,20 @@ func (c *Client) Nodes(ctx context.Context) ([]protocol.NodeStatus, error) {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
 	})
 	return nodes, nil
+}
+
+// Packages returns the names of the npm packages that every node has, in order. Its errors are those of [Client.Nodes].
+func (c *Client) Packages(ctx context.Context) ([]string, error) {
+	nodes, err := c.Nodes(ctx)
+	if len(nodes) == 0 {
+		return nil, err
+	}
+	names := slices.Sorted(maps.Keys(nodes[0].PackageVersions()))
+	for _, node := range nodes[1:] {
+		versions := node.PackageVersions()
+		names = slices.DeleteFunc(names, func(name string) bool { _, has := versions[name]; return !has })
+	}
+	return names, nil
 }
 
 // Jobs lists the runs and invocations that nodes are running or have queued, whoever

@@ -1,6 +1,9 @@
 package protocol
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // NodeStatus is a node's answer to [ActionStatus].
 type NodeStatus struct {
@@ -29,6 +32,17 @@ type NodeStatus struct {
 	RetainedMemoryLimit int64 `msgpack:"retainedMemoryLimit,omitempty"`
 	// Children counts live child processes: running, retained and spare.
 	Children int `msgpack:"children"`
+}
+
+// PackageVersions maps the name of each of the node's packages to its version.
+func (s NodeStatus) PackageVersions() map[string]string {
+	versions := map[string]string{}
+	for entry := range strings.FieldsSeq(s.Packages) {
+		if at := strings.LastIndexByte(entry, '@'); at > 0 {
+			versions[entry[:at]] = entry[at+1:]
+		}
+	}
+	return versions
 }
 
 // JobStatus describes a run or an invocation that a node holds. It has no code and no values.

@@ -104,7 +104,14 @@ func (c *mcpCommand) Run(parsed *kong.Context) error {
 			return err
 		}
 	}
+	var packages []string
+	if c.Executor.Caller.NATS.Remote() || c.Executor.Node.Packages != "" {
+		if packages, err = caller.Packages(ctx); err != nil {
+			logger.Warn("no node said which packages it has, so the model is told of none", "cause", err)
+		}
+	}
 	gateway, err := mcp.NewGateway(caller, codetool.Config{
+		Packages:        packages,
 		Durable:         durably,
 		Stateful:        c.Stateful,
 		Request:         client.Request{Providers: providers, Limits: c.Executor.Limits.limits(), Outbound: c.Executor.Outbound},

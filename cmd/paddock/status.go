@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -80,7 +79,7 @@ func printNodesJSON(nodes []protocol.NodeStatus) error {
 			"uptimeSeconds": int(n.Uptime.Seconds()), "draining": n.Draining, "unready": n.Unready, "children": n.Children,
 			"slots": n.Slots, "busy": n.Busy, "queueLimit": n.QueueLimit, "queued": n.Queued,
 			"retainLimit": n.RetainLimit, "retained": n.Retained, "retainedMemoryLimit": n.RetainedMemoryLimit, "retainedMemory": n.RetainedMemory,
-			"packages": packageVersions(n.Packages),
+			"packages": n.PackageVersions(),
 		})
 	}
 	text, err := json.Marshal(rows)
@@ -88,16 +87,6 @@ func printNodesJSON(nodes []protocol.NodeStatus) error {
 		return err
 	}
 	return printJSON(text)
-}
-
-func packageVersions(list string) map[string]string {
-	versions := map[string]string{}
-	for entry := range strings.FieldsSeq(list) {
-		if at := strings.LastIndexByte(entry, '@'); at > 0 {
-			versions[entry[:at]] = entry[at+1:]
-		}
-	}
-	return versions
 }
 
 type healthCommand struct {

@@ -103,7 +103,7 @@ func TestCapacityToRetainOutlivesItsTicketOnlyIfKept(t *testing.T) {
 	c := admission.New(admission.Config{Slots: 4, Retained: 1, SlotMemory: 1})
 	retaining := admission.Job{Memory: 1, Retain: true}
 	first, _ := c.Enter(retaining)
-	release := first.KeepRetained()
+	release := first.Keep().Release
 	first.Leave()
 	if _, fault := c.Enter(retaining); fault == nil {
 		t.Fatal("two executions fit a capacity of one")

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/paddock/paddock/internal/format"
-	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker/internal/guest/native"
 	"github.com/paddock/paddock/worker/internal/source"
 )
@@ -28,14 +27,14 @@ func (p *program) fault(args native.Args) []any {
 			at, stack = exact, strings.Replace(stack, placeOf(at), placeOf(exact), 1)
 		}
 	}
-	var providers []protocol.Provider
+	m := mishap{name: name, message: message, unawaited: args.Bool(6)}
 	if p != nil && p.source != nil {
-		providers = p.request.Providers
+		m.providers, m.line = p.request.Providers, p.source.Line(line)
 		if line == 0 && name == "" {
 			at, _ = p.source.LocateThrow(message)
 		}
 	}
-	if hint := hintFor(name, message, providers, args.Bool(6)); hint != "" {
+	if hint := m.hint(); hint != "" {
 		message += "; " + hint
 	}
 	return append(faultTexts(args.Int(0), name, message, at.Module), at.Line, at.Column, format.Clip(stack, args.Int(0)))

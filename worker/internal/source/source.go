@@ -5,7 +5,10 @@
 // seldom reaches esbuild, which costs as much as a whole run.
 package source
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // Input is a program as the caller sent it.
 type Input struct {
@@ -64,6 +67,16 @@ func (p *Program) Locate(line, column int) (Position, bool) {
 		return Position{}, false
 	}
 	return p.script.locate(offset)
+}
+
+// Line returns a line of the script, counting from 1, or "" if there is none.
+func (p *Program) Line(number int) string {
+	start, ok := p.lines().offset(number-1, 0)
+	if !ok {
+		return ""
+	}
+	line, _, _ := strings.Cut(p.script.code[start:], "\n")
+	return line
 }
 
 // Prepare builds the script for a program. Its error is always an *Error.

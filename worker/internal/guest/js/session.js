@@ -4,12 +4,9 @@
 // They are lexical, so they hide a global without replacing it. None can ever be removed, so each is declared
 // only when it is first assigned. Until then a property of the global object stands in for it.
 
-const { uncurry } = require("./host.js");
-
 const { compile } = host;
 const { create } = Object;
 const { defineProperty, deleteProperty } = Reflect;
-const isPrototypeOf = uncurry(Object.prototype.isPrototypeOf);
 const global = /** @type {any} */ (globalThis);
 
 /** @type {Record<string, ((...value: unknown[]) => unknown) | undefined>} each reads its variable, or with an argument assigns it */
@@ -27,7 +24,7 @@ function variable(name) {
   if (standIns[name]) deleteProperty(global, name);
   delete standIns[name];
   const access = compile(`let ${name}; (...__paddock) => __paddock.length > 0 ? ${name} = __paddock[0] : ${name}`);
-  if (isPrototypeOf(Array.prototype, access)) throw access[0];
+  if (typeof access !== "function") throw new SyntaxError(`'${name}' cannot be a variable of this session; use another name`);
   (variables[name] = access)(hidden);
   return access;
 }
