@@ -151,6 +151,34 @@ func TestStaggeredCallsPauseTogether(t *testing.T) {
 		await Promise.all([pay.refund({ order: 1 }), later])`, "writes").waits(durable.Approval, 1, 2)
 }
 
+func TestWorkBehindATimerIsJournalledAfterAReturn(t *testing.T) {
+	const code = `[1, 2].forEach(async (order) => { await new Promise((done) => setTimeout(done, 20 * order)); await pay.refund({ order }) });
+		setInterval(() => {}, 1); return "saved"`
+	r := newRig(t)
+	r.run(code).is(`"saved"`)
+	r.Want(t, 1, 2)
+
+	r = newRig(t)
+	r.run(code, "writes").waits(durable.Approval, 1, 2)
+	r.approve()
+	r.resume().is(`"saved"`)
+	r.Want(t, 1, 2)
+}
+
+func TestARunKeepsItsInput(t *testing.T) {
+	r := newRig(t)
+	request := r.request(`await pay.refund(input); return input.order`, "writes")
+	request.Input = map[string]int{"order": 7}
+	r.got(r.Run(t.Context(), "run", request)).waits(durable.Approval, 1)
+	request.Input = map[string]int{"order": 8}
+	if _, err := r.Run(t.Context(), "run", request); err == nil || errors.Is(err, protocol.Paused) {
+		t.Errorf("another input under the same id gave %v", err)
+	}
+	r.approve()
+	r.resume().is("7")
+	r.Want(t, 7)
+}
+
 func TestALostToolBlocksTheRunUntilItIsBack(t *testing.T) {
 	r := newRig(t)
 	r.run(`await pay.refund({ order: 1 }); return (await pay.orders()).orders`, "writes").waits(durable.Approval, 1)

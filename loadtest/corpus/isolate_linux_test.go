@@ -64,7 +64,7 @@ func TestSiblingsShareNoValue(t *testing.T) {
 
 func TestNothingRunsOnInASibling(t *testing.T) {
 	for name, leave := range map[string]string{
-		"timer":     `setTimeout(() => tools.record("late"), 20)`,
+		"timer":     `setTimeout(() => tools.record("late"), 2050)`,
 		"interval":  `setInterval(() => tools.record("late"), 1)`,
 		"abort":     `AbortSignal.timeout(20).onabort = () => tools.record("late")`,
 		"finaliser": `(globalThis.kept = new FinalizationRegistry(() => tools.record("late"))).register({}, 1)`,

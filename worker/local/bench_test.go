@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/internal/testkit"
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker"
 	"github.com/paddock/paddock/worker/local"
@@ -44,6 +45,16 @@ func BenchmarkRequest(b *testing.B) {
 				run(kind.request(n))
 			}
 		})
+	}
+}
+
+// BenchmarkSession times a session's further programs, back to back.
+func BenchmarkSession(b *testing.B) {
+	p := testkit.Must(local.Start(local.Config{}))(b)
+	defer p.Close()
+	id := testkit.Must(p.Execute(b.Context(), client.Request{Session: client.NewSession, Code: "let sum = 0"}))(b).ExecutionID
+	for n := 0; b.Loop(); n++ {
+		testkit.Must(p.Execute(b.Context(), client.Request{Session: id, Code: fmt.Sprintf("const n = %d; sum += n", n)}))(b)
 	}
 }
 

@@ -2,6 +2,7 @@ package local_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -341,5 +342,28 @@ func TestPackagesFromNPM(t *testing.T) {
 	const locales = `import {format} from "date-fns"; import {ja} from "date-fns/locale"; format(0, "MMMM", {locale: ja})`
 	if got := p.ending(t, client.Request{Code: locales, Limits: protocol.Limits{Memory: 32 << 20}}); got != `"1月"` {
 		t.Errorf("date-fns/locale gave %s", got)
+	}
+}
+
+func TestASessionParsesALargeCSVAndSummarisesItLater(t *testing.T) {
+	t.Parallel()
+	p := startWith(t, worker.Config{Packages: fromNPM(t, "lodash", "papaparse", "dayjs", "date-fns", "zod", "js-yaml")})
+	var csv strings.Builder
+	csv.WriteString("id,day,region,customer,amount\n")
+	rows := 0
+	for ; csv.Len() < 15e6 || rows%4 != 0; rows++ {
+		fmt.Fprintf(&csv, "%d,2026-03-%02d,%s,\"Customer %d, Ltd\",2.5\n", rows, rows%28+1, []string{"north", "south", "east", "west"}[rows%4], rows%9973)
+	}
+	export := client.Tool{Name: "export", Handler: func(context.Context, json.RawMessage) (any, error) { return csv.String(), nil }}
+	first := testkit.Must(p.Execute(t.Context(), client.Request{
+		Session: client.NewSession, Providers: []client.Provider{{Name: "sales", Tools: []client.Tool{export}}},
+		Code: `import Papa from "papaparse"; const rows = Papa.parse(await sales.export(), {header: true, dynamicTyping: true, skipEmptyLines: true}).data`,
+	}))(t)
+	got := p.ending(t, client.Request{Session: first.ExecutionID, Code: `import _ from "lodash"; import dayjs from "dayjs"; import {format} from "date-fns";
+		import {z} from "zod"; import {dump} from "js-yaml";
+		const last = z.string().parse(_.maxBy(rows, "day").day), north = _.sumBy(_.groupBy(rows, "region").north, "amount");
+		dump({rows: rows.length, north, last: format(dayjs(last).toDate(), "MMM d")})`})
+	if want := fmt.Sprintf(`"rows: %d\nnorth: %v\nlast: Mar 28\n"`, rows, float64(rows/4)*2.5); got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -88,7 +88,7 @@ func TestValuesThatCannotCrossAreNamed(t *testing.T) {
 func TestPromisesAndTimers(t *testing.T) {
 	values(t, map[string]string{
 		`const p = Promise.reject(1); await t.echo(); return p.catch(() => "late")`: `"late"`,
-		`setTimeout(() => { throw 1 }, 1); setInterval(() => {}, 1); return 1`:      `1`,
+		`setInterval(() => { throw 1 }, 1); return 1`:                               `1`,
 		`const r = []; t.echo(1).then(v => r.push(v)); return r`:                    `[]`,
 		`const o = []; for (const n of [1, 2, 3]) setTimeout(n => { o.push(n); queueMicrotask(() => o.push("m")) }, 0, n);
 		 clearTimeout(setTimeout(() => o.push("no"), 0)); await new Promise(r => setTimeout(r, 1)); return o`: `[1,"m",2,"m",3,"m"]`,
@@ -175,6 +175,18 @@ func TestFaultsSayWhatTheMessageLeavesOut(t *testing.T) {
 		`const r = t.echo([1]); r.map(String)`:                              "r.map is not a function; a call made just before has not been awaited",
 		`const r = await t.echo(1); r.map(String)`:                          "r.map is not a function (line",
 		`JSON.parse(await t.echo({}))`:                                      "without JSON.parse",
+		`JSON.parse(await t.echo([{}, {}]))`:                                "an object already",
+		`JSON.parse(await t.echo([1, 2]))`:                                  "parsed already",
+		`JSON.parse(await t.echo([]))`:                                      "parsed already",
+		`JSON.parse(t.echo(1))`:                                             "await it",
+		`const r = await t.echo({}); r.content[0].text`:                     "no MCP content list",
+		`const {content} = await t.echo("a"); content[0].text`:              "no MCP content list",
+		`JSON.parse((await t.echo({})).content?.[0]?.text)`:                 "no MCP content list",
+		`const r = await t.echo({}); r.rows[0]`:                             "(reading '0') (line",
+		`import {createHash} from "node:crypto"; createHash`:                "crypto.subtle",
+		`await import("fs/promises")`:                                       "no files",
+		`require("zlib")`:                                                   "CompressionStream",
+		`require("left-pad")`:                                               "no packages are installed (line",
 		`JSON.stringify(await t.echo(2n ** 60n))`:                           "convert it with String()",
 		`crypto.createHash("sha256")`:                                       "use crypto.subtle",
 		`module.exports = () => 1`:                                          "export default",
