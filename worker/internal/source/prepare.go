@@ -162,7 +162,7 @@ func (u *unit) wrap(guard string, live map[string]string) (err *Error) {
 	if u.kind != programKind || u.needsLoader() {
 		var b builder
 		b.write("((", moduleName, ",", importsName)
-		if u.require {
+		if u.require && u.kind != sessionKind { // a session has it as a global, which its variables can hide
 			b.write(",require")
 		}
 		b.write(")=>{")

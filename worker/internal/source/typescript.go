@@ -38,7 +38,7 @@ func stripTypes(s *scan) (*scan, *Error) {
 
 // checkAsBody has esbuild read JavaScript as V8 will, to catch any type that was left in it.
 func (s *scan) checkAsBody() *Error {
-	_, edits := s.readLinkage(s.outline())
+	_, edits, _ := s.readLinkage(s.outline()) // reading it again reports any error
 	_, err := transform(enclose(functionHead, s.apply(append(edits, s.lastValueEdits()...)), "\n}"), api.TransformOptions{})
 	return err
 }

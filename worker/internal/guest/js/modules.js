@@ -3,7 +3,7 @@
 const { ambiguous, defineBinding, namespaceFor, namespaceOf, read, resolve } = require("./module-exports.js");
 
 const { inspectPromise } = host;
-const { create, keys } = Object;
+const { create, defineProperty, keys } = Object;
 const { parse, stringify } = JSON;
 
 /**
@@ -256,6 +256,7 @@ const requireIn = (importer) => (specifier) => {
  */
 exports.link = (names, [program, ...units]) => {
   sent = names;
+  if (program[0].kind === "session" && !("require" in globalThis)) defineProperty(globalThis, "require", { value: requireIn(""), writable: true, configurable: true });
   // A module that has changed may have changed any other.
   if (units.some(([{ path, digest }]) => (known.get(path)?.description?.digest ?? digest) !== digest)) known.clear();
   for (const module of new Set(known.values())) {
