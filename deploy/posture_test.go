@@ -140,7 +140,7 @@ func TestLimitsFitTheSettings(t *testing.T) {
 		setting := func(name string) int { return number(n.env["PADDOCK_"+name], "MiB") }
 		child := setting("MAX_MEMORY")*3/2 + 32 + idleChild + heldForCalls
 		transit := number(cmp.Or(n.env["PADDOCK_MAX_TRANSIT"], "128MiB"), "MiB")
-		need := (setting("SLOTS")+setting("MAX_RETAINED"))*child + setting("SPARES")*idleChild + setting("QUEUE")*queuedJob + 2*transit + nodeItself
+		need := setting("SLOTS")*child + setting("RETAINED_MEMORY") + setting("SPARES")*idleChild + setting("QUEUE")*queuedJob + 2*transit + nodeItself
 		if n.args[0] == "dev" {
 			need += brokerItself
 		}

@@ -37,7 +37,7 @@ spec:
             - {name: PADDOCK_EGRESS, value: "off"}
             - {name: PADDOCK_GRACE, value: 30s}
             - {name: PADDOCK_SLOTS, value: "4"}
-            - {name: PADDOCK_MAX_RETAINED, value: "2"}
+            - {name: PADDOCK_RETAINED_MEMORY, value: 512MiB}
             - {name: PADDOCK_SPARES, value: "4"}
             - {name: PADDOCK_QUEUE, value: "16"}
             - {name: PADDOCK_MEMORY, value: 128MiB}

@@ -209,7 +209,7 @@ spec:
             - {name: PADDOCK_EGRESS, value: "off"}
             - {name: PADDOCK_GRACE, value: 300s}
             - {name: PADDOCK_SLOTS, value: "8"}
-            - {name: PADDOCK_MAX_RETAINED, value: "4"}
+            - {name: PADDOCK_RETAINED_MEMORY, value: 1024MiB}
             - {name: PADDOCK_SPARES, value: "4"}
             - {name: PADDOCK_QUEUE, value: "32"}
             - {name: PADDOCK_MEMORY, value: 128MiB}
