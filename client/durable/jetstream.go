@@ -31,7 +31,10 @@ const (
 	// a slow link, until storePatience is over. That outlasts the election of a leader.
 	requestTimeout = 2 * time.Second
 	storePatience  = 30 * time.Second
+	peersPatience  = 5 * time.Second
 )
+
+var errTooFewPeers = &jetstream.APIError{ErrorCode: 10005}
 
 // jetStreamStore has a subject for each journal. A version is the sequence number of its last message.
 type jetStreamStore struct {
@@ -58,7 +61,13 @@ func OpenJetStream(ctx context.Context, nc *nats.Conn, cfg JetStreamConfig) (Sto
 	if cfg.Replicas == 0 && nc.ConnectedClusterName() != "" {
 		cfg.Replicas = 3
 	}
-	if err = s.retry(ctx, func(ctx context.Context) error { return s.findStream(ctx, cfg.Replicas) }); err == nil {
+	open := func(ctx context.Context) error { return s.findStream(ctx, cfg.Replicas) }
+	err = s.retry(ctx, open)
+	// A cluster that has just formed has a leader before that knows of every server.
+	for end := time.Now().Add(peersPatience); errors.Is(err, errTooFewPeers) && time.Now().Before(end) && sleep(ctx, 100*time.Millisecond) == nil; {
+		err = s.retry(ctx, open)
+	}
+	if err == nil {
 		err = s.checkStream(s.stream.CachedInfo().Config)
 	}
 	if err != nil {

@@ -164,8 +164,8 @@ func TestEveryFlagHasAVariableAndIsDocumented(t *testing.T) {
 	for _, command := range kong.Must(&commands{}, kong.DefaultEnvars("PADDOCK")).Model.Leaves(false) {
 		for _, flag := range command.Flags {
 			want := "PADDOCK_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-			if slices.Contains([]string{"durable", "reason", "value", "error", "again"}, flag.Name) {
-				want = "" // one left in a shell would name or decide a run unseen
+			if slices.Contains([]string{"durable", "input", "reason", "value", "error", "again"}, flag.Name) {
+				want = "" // one left in a shell would name, feed or decide a run unseen
 			}
 			if strings.Join(flag.Envs, " ") != want {
 				t.Errorf("%s --%s has the variables %q, want %s", command.Name, flag.Name, flag.Envs, want)

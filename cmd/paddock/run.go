@@ -105,6 +105,8 @@ func (c *runCommand) check(parsed *kong.Context) error {
 	switch {
 	case c.Session != nil && strings.TrimSpace(*c.Session) == "":
 		return usagef("--session is empty; give new, or the executionId of a session")
+	case c.Session != nil && c.Durable != nil:
+		return usagef("--session and --durable exclude each other, since a session's variables could not be replayed; choose one")
 	case c.Durable != nil:
 		return placement
 	case c.Session != nil && !c.Flags.Executor.Caller.NATS.Remote():

@@ -52,12 +52,12 @@ func TestAStatefulGatewayKeepsHostsApart(t *testing.T) {
 		host := testkit.Must(sdk.NewClient(&sdk.Implementation{Name: "host"}, nil).Connect(t.Context(),
 			&sdk.StreamableClientTransport{Endpoint: url}, &sdk.ClientSessionOptions{ProtocolVersion: version}))(t)
 		defer host.Close()
-		if tools := testkit.Must(host.ListTools(t.Context(), nil))(t).Tools; !strings.Contains(tools[0].Description, `"dice"`) {
-			t.Errorf("the description is:\n%s", tools[0].Description)
+		if tools := testkit.Must(host.ListTools(t.Context(), nil))(t).Tools; !strings.Contains(tools[1].Description, `"dice"`) {
+			t.Errorf("the description is:\n%s", tools[1].Description)
 		}
 		for _, want := range []string{"1", "2"} {
 			result := testkit.Must(host.CallTool(t.Context(), &sdk.CallToolParams{Name: "execute", Arguments: map[string]any{"code": "var n = (n ?? 0) + 1; n"}}))(t)
-			if got := result.Content[0].(*sdk.TextContent).Text; got != want {
+			if got := result.Content[0].(*sdk.TextContent).Text; got != "Result: "+want {
 				t.Errorf("a host of %s got %s, want %s", version, got, want)
 			}
 		}

@@ -84,7 +84,7 @@ func TestSessionsThatAllGrowAtOnceStayInTheNodesMemory(t *testing.T) {
 }
 
 func TestSessionsShareNothing(t *testing.T) {
-	r := newRig(t, worker.Config{Slots: 1, Packages: testkit.Folder(t, map[string]string{
+	r := newRig(t, worker.Config{Slots: 1, MaxRetained: 8, Packages: testkit.Folder(t, map[string]string{
 		"package.json": `{"dependencies": {"store": "*"}}`, "node_modules/store/index.js": `exports.kept = []`,
 	})})
 	const (

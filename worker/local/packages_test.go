@@ -166,7 +166,7 @@ func TestABrokenPackageIsNamedAndSparesTheRest(t *testing.T) {
 		"node":       {`require("node:fs")`, `needs Node's own module`},
 		"needy":      {`import "absent"`, `needs the package .+absent.+, which is not installed`},
 		"throws":     {`Array.prototype.left = 1; throw new TypeError("no good")`, `TypeError: no good`},
-		"buffer":     {`Buffer.from("")`, `Buffer is not defined`},
+		"dirname":    {`__dirname.length`, `__dirname is not defined`},
 		"rejects":    {`Promise.reject(new Error("no good"))`, `nothing handled a rejection: no good`},
 		"random":     {`Math.random(); throw "no good"`, `no good`},
 		"syntax":     {"\nlet = (", `cannot be compiled: .*line 2`},

@@ -5,26 +5,25 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/paddock/paddock/internal/testkit"
+	"github.com/paddock/paddock/worker/internal/engine/zones"
 )
 
 // goZones reads the toolchain's own tzdata, since time.LoadLocation prefers the host's.
-func goZones() []*time.Location {
-	root := strings.TrimSpace(string(must(exec.Command("go", "env", "GOROOT").Output())))
-	archive := must(zip.OpenReader(filepath.Join(root, "lib", "time", "zoneinfo.zip")))
+func goZones(t *testing.T) (all []*time.Location) {
+	archive := must(zip.OpenReader(testkit.GoZones(t, zones.Version)))
 	defer archive.Close()
-	var zones []*time.Location
 	for _, file := range archive.File {
 		if file.Name != "Factory" { // stands for an unknown zone
-			zones = append(zones, must(time.LoadLocationFromTZData(file.Name, must(fs.ReadFile(archive, file.Name)))))
+			all = append(all, must(time.LoadLocationFromTZData(file.Name, must(fs.ReadFile(archive, file.Name)))))
 		}
 	}
-	return zones
+	return all
 }
 
 // instants lists both sides of each change until 2060, in which time every calendar has come round, and of some later ones.
@@ -49,7 +48,7 @@ func TestEveryZoneAgreesWithGo(t *testing.T) {
 		const {format} = new Intl.DateTimeFormat("en-GB", {timeZone, day: "2-digit", hour: "2-digit", minute: "2-digit", second: "2-digit"});
 		return instants.map(seconds => format(seconds * 1000)).join("\n");
 	}`)
-	for _, zone := range goZones() {
+	for _, zone := range goZones(t) {
 		list := instants(zone)
 		clocks := strings.Split(eval(iso, fmt.Sprintf("clocks(%q, %s)", zone, must(json.Marshal(list)))).String(), "\n")
 		for i, seconds := range list {
@@ -64,7 +63,7 @@ func TestEveryZoneAgreesWithGo(t *testing.T) {
 func TestEveryPlaceIsASupportedValue(t *testing.T) {
 	iso := newIsolate(t)
 	supported := strings.Split(eval(iso, `Intl.supportedValuesOf("timeZone")`).String(), ",")
-	for _, zone := range goZones() {
+	for _, zone := range goZones(t) {
 		id := eval(iso, fmt.Sprintf("new Intl.DateTimeFormat('en', {timeZone: %q}).resolvedOptions().timeZone", strings.ToLower(zone.String()))).String()
 		if !slices.Contains(supported, id) && id != "UTC" && !strings.HasPrefix(id, "Etc/") {
 			t.Errorf("%s resolves to %s, which is not listed; does zone.tab lack it?", zone, id)

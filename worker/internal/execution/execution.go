@@ -163,6 +163,7 @@ func (e *Execution) Run(ctx context.Context, spec Step) Outcome {
 	if s == nil {
 		return Outcome{Result: message.Result{Fault: CauseOf(e.lifetime)}}
 	}
+	// Any later use of spec would keep its program in memory for the whole step.
 	outcome, orderly := s.run(ctx, &pipe.Job{Program: spec.Program, Durable: spec.Durable, Handle: spec.Handle, Args: spec.Args})
 
 	e.mu.Lock()
@@ -185,7 +186,7 @@ func (e *Execution) Run(ctx context.Context, spec Step) Outcome {
 		e.Close(reason)
 	}
 	if s.session && (reason != "" || wasReleased) {
-		outcome.Fault = tellOfEnd(outcome.Fault, spec.Caller, cmp.Or(reason, "it was released"))
+		outcome.Fault = tellOfEnd(outcome.Fault, s.caller, cmp.Or(reason, "it was released"))
 	}
 	return outcome
 }

@@ -171,7 +171,7 @@ func (e *eraser) deletion(from, to int) edit {
 		return edit{from, to, ""}
 	}
 	before, after := e.code[from-1], e.code[to]
-	if strings.ContainsAny(string([]byte{before, after}), " \t\r\n()[]{},;") || after == '.' && !isDigit(before) {
+	if strings.ContainsAny(string([]byte{before, after}), " \t\r\n()[]{},;:") || after == '.' && !isDigit(before) {
 		return edit{from, to, ""}
 	}
 	return edit{from, to, " "}

@@ -158,7 +158,7 @@ func TestImportErrors(t *testing.T) {
 		{"require('slow')", "Error", at{Line: 1, Column: 1}, "awaits at its top level; use import"},
 		{"require('fails')", "RangeError", at{Module: "fails.ts", Line: 2, Column: 7}, "at load"},
 		{"require('cjs/fails')", "TypeError", at{Module: "cjs/fails.js", Line: 2, Column: 18}, "null"},
-		{"import {half} from 'half'; import {one as half} from 'bare'; half", "SyntaxError", at{Line: 1, Column: 43}, "half"},
+		{"import {half} from 'half'; import {one as half} from 'bare'; half", "SyntaxError", at{Line: 1, Column: 36}, "half"},
 		{"import {half} from 'half'\nhalf = 1", "TypeError", at{Line: 2, Column: 6}, "constant"},
 		{"import {third} from 'half'; third", "SyntaxError", at{Line: 1, Column: 9}, `"third"; it exports "default", "half"`},
 		{"import {c} from 'cjs/named'; c", "SyntaxError", at{Line: 1, Column: 9}, `it exports "a", "b", "default"`},

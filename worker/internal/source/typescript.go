@@ -147,7 +147,8 @@ func (s *scan) hasTypeArguments() bool {
 		case closed > 0:
 			first := open[len(open)-closed]
 			open = open[:len(open)-closed]
-			if !s.is(i+1, js.OpenParenToken, js.TemplateToken, js.TemplateStartToken) || !s.at(first-1).operand {
+			isCall := s.is(i+1, js.OpenParenToken, js.TemplateToken, js.TemplateStartToken) || s.is(first-2, js.NewToken) && s.at(i+1).newline
+			if !isCall || !s.at(first-1).operand {
 				continue
 			}
 			if assigned == nil {

@@ -1,7 +1,7 @@
 // Package zones holds the time zone data that replaces what each engine's ICU was built with.
 //
-// zoneinfo64.res has the rules. It is generated from the tzdata of the Go toolchain, and a test
-// fails once the two differ. The other files are ICU's own, unchanged, under LICENSE.unicode:
+// zoneinfo64.res has the rules. It is generated from the tzdata of the Go toolchain: to update it, run
+// go generate and set [Version]. The other files are ICU's own, unchanged, under LICENSE.unicode:
 //
 //   - timezoneTypes.res, from ICU 78, says which of a zone's identifiers is the canonical one.
 //   - metaZones.res, from ICU 75, says when a zone goes by a name such as Central Time.
@@ -17,6 +17,9 @@ import (
 )
 
 //go:generate go run ./generate
+
+// Version is that of the tzdata in zoneinfo64.res.
+const Version = "2025c"
 
 //go:embed *.res
 var files embed.FS
