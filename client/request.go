@@ -6,7 +6,7 @@ import (
 	"github.com/paddock/paddock/protocol"
 )
 
-// NewSession, as a request's Session, starts one.
+// NewSession is the Session of a request that starts one.
 const NewSession = "new"
 
 // Request is a program to run.

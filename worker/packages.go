@@ -8,14 +8,14 @@ import (
 	"github.com/paddock/paddock/worker/internal/pool"
 )
 
-const packagesSetting = "Packages (--packages): %w"
+const packagesSetting = "Packages (--packages)"
 
 func checkPackages(dir string) error {
 	if dir == "" {
 		return nil
 	}
 	if _, err := packages.Dependencies(dir); err != nil {
-		return fmt.Errorf(packagesSetting, err)
+		return fmt.Errorf("%s: %w", packagesSetting, err)
 	}
 	return nil
 }
@@ -27,7 +27,7 @@ func bundlePackages(dir string) (*pool.Packages, error) {
 	}
 	bundle, err := packages.Build(dir)
 	if err != nil {
-		return nil, fmt.Errorf(packagesSetting, err)
+		return nil, fmt.Errorf("%s: %w", packagesSetting, err)
 	}
 	return &pool.Packages{Bundle: bundle, InChild: map[string]bool{}}, nil
 }

@@ -30,7 +30,8 @@ func (e *eraser) assignment(beforeColon bool) {
 			afterOperator = false
 		case e.sees(js.InToken, js.InstanceofToken) || js.IsOperator(e.kind(e.i)) && !e.sees(js.NotToken, js.BitNotToken, js.IncrToken, js.DecrToken):
 			afterOperator = !e.sees(js.EqToken)
-			for e.i++; e.take(js.GtToken, js.EqToken); { // the rest of a token that was split
+			e.i++
+			for e.take(js.GtToken, js.EqToken) { // the rest of a token that was split
 			}
 		default:
 			return
@@ -80,7 +81,8 @@ func (e *eraser) operand() {
 	}
 	switch first := e.i; {
 	case !e.sees(js.LtToken):
-		for e.primary(); e.postfix(); {
+		e.primary()
+		for e.postfix() {
 		}
 		if e.inline(e.i) {
 			e.take(js.IncrToken, js.DecrToken)

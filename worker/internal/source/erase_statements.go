@@ -246,7 +246,10 @@ func (e *eraser) parameters() (properties []string) {
 func (e *eraser) decorators() {
 	for e.take(decoratorToken) {
 		e.primary()
-		for e.sees(js.DotToken, js.OpenParenToken, js.LtToken, js.NotToken) && e.postfix() {
+		for e.sees(js.DotToken, js.OpenParenToken, js.LtToken, js.NotToken) {
+			if !e.postfix() {
+				break
+			}
 		}
 	}
 }
@@ -268,7 +271,8 @@ func (e *eraser) class() {
 	if e.take(js.ExtendsToken) {
 		for e.take(js.NewToken) {
 		}
-		for e.primary(); e.postfix(); {
+		e.primary()
+		for e.postfix() {
 		}
 		e.typeParameters(e.suffix)
 	}
