@@ -77,6 +77,11 @@ func TestSessionsKeepWhatTheTopLevelDeclares(t *testing.T) {
 			"const name = 1, undefined = 2, require = 3, fetch = 4, eval2 = eval('name'); [name, undefined, require, fetch, eval2]", "[1,2,3,4,1]",
 			"[typeof undefined, require]", `["undefined",3]`,
 		},
+		"changed built-ins": {
+			"Object.prototype.extra = 1; const a = 1; { function f() {} } a", "1",
+			"Array.prototype.sum = () => 0; Object.freeze(globalThis); let b = a + 1; b", "2",
+			"const c = b + 1; c", "3",
+		},
 		"a name that cannot be declared": {"Object.defineProperty(globalThis, 'fixed', {value: 1}); 0", "0", "const fixed = 2", "!'fixed' cannot be a variable", "fixed", "1"},
 	} {
 		t.Run(name, func(t *testing.T) { r.converse(t, client.Request{}, turns...) })

@@ -113,7 +113,7 @@ func TestSessionsShareNothing(t *testing.T) {
 
 func TestADefaultNodeHoldsAThousandSessions(t *testing.T) {
 	r := startRig(t, worker.Config{Limits: protocol.Limits{Memory: 128 * mib}})
-	if limit := testkit.Must(r.Nodes(t.Context()))(t)[0].RetainedMemoryLimit; limit < 4<<30 {
+	if limit := testkit.Must(r.Nodes(t.Context()))(t)[0].RetainedMemoryLimit; limit < 3<<30 {
 		t.Skipf("this machine leaves sessions only %d MiB", limit/mib)
 	}
 	ids := make([]string, 1000)

@@ -140,7 +140,7 @@ func (h *hoisting) prologue() string {
 	for _, name := range h.own {
 		code.WriteString(";var " + name)
 	}
-	code.WriteString(";" + sessionName + ".declare(" + list(h.lexical) + "," + list(h.hoisted) + ",{")
+	code.WriteString(";" + sessionName + ".declare(" + list(h.lexical) + "," + list(h.hoisted) + ",{__proto__:null,")
 	for _, name := range h.inBlocks {
 		code.WriteString("[" + literal(name) + "]:()=>typeof " + name + `==="function"&&` + name + ",")
 	}

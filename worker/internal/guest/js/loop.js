@@ -156,7 +156,11 @@ function finish() {
   const dropped = timers.drop();
   if (dropped && job.state === "returned") log("warn", native("droppedTimers", dropped.count, traceOf(dropped.origin)?.frames));
   phase = "between jobs";
-  run.settle();
+  try {
+    run.settle();
+  } catch (thrown) {
+    run.fail(thrown); // the node still waits to hear that the job is done
+  }
   release();
   calls.abandonHeld();
   postResult();
