@@ -101,6 +101,14 @@ func TestAnyNameCanBeDeclaredAgainAsAnyKind(t *testing.T) {
 	}
 }
 
+func TestALoggedModuleShowsItsExports(t *testing.T) {
+	r := newRig(t, worker.Config{})
+	result, err := r.Execute(t.Context(), client.Request{Code: "console.log(await import('m'))", Modules: map[string]string{"m": "export let n = 1"}})
+	if err != nil || !strings.HasSuffix(result.Logs[0].Text, "{ n: 1 }") {
+		t.Errorf("got %v, %v", result.Logs, err)
+	}
+}
+
 func TestSessionsKeepImports(t *testing.T) {
 	r := newRig(t, worker.Config{})
 	modules := map[string]string{"counter": "export let n = 0; export const up = () => ++n; export default 'd'", "data.json": "[1]", "old.cjs": "exports.a = 2"}

@@ -156,13 +156,15 @@ class Printer {
   #properties(object, keys) {
     /** @type {string[]} */
     const entries = [];
+    // A module's exports are getters only so that they stay live.
+    const isModule = Reflect.getOwnPropertyDescriptor(object, Symbol.toStringTag)?.value === "Module";
     for (const key of keys) {
       if (!this.hasRoom(entries)) return [...entries, this.omitted(keys.length - entries.length)];
       const descriptor = Reflect.getOwnPropertyDescriptor(object, key);
       let label;
       if (typeof key === "symbol" || descriptor?.enumerable === false) label = `[${String(key)}]`;
       else label = /^[a-zA-Z_]\w*$/.test(key) ? key : quote(key);
-      entries.push(`${this.clip(label)}: ${this.property(descriptor)}`);
+      entries.push(`${this.clip(label)}: ${isModule ? this.show(Reflect.get(object, key)) : this.property(descriptor)}`);
     }
     return entries;
   }

@@ -84,7 +84,6 @@ function namespaceFor(value) {
   const readers = names.map((name) => [name, () => value[name]]);
   return newNamespace([...readers, ["default", () => (value?.__esModule && "default" in value ? value.default : value)]]);
 }
-exports.namespaceFor = namespaceFor;
 
 /**
  * @param {Module} module

@@ -1,6 +1,6 @@
 // The module loader. Package source turns a program and its modules into descriptions and factories, and this runs them.
 
-const { ambiguous, defineBinding, namespaceFor, namespaceOf, read, resolve } = require("./module-exports.js");
+const { ambiguous, defineBinding, namespaceOf, read, resolve } = require("./module-exports.js");
 
 const { inspectPromise } = host;
 const { create, defineProperty, keys } = Object;
@@ -138,7 +138,6 @@ class Module {
   }
 }
 exports.Module = Module;
-exports.namespaceFor = namespaceFor;
 
 /** @type {(text: string | null) => string} */
 const quote = (text) => stringify(text?.slice(0, 200));
