@@ -114,6 +114,9 @@ func TestNothingOfAFailedProgramRunsInTheNext(t *testing.T) {
 			t.Errorf("after %s the next program called %v", code, o.Calls)
 		}
 	}
+	// Only the next program itself can wake one, and the result is still its own.
+	s.run("const gate = Promise.withResolvers(); await gate.promise; 'old'")
+	s.run("gate.resolve(); await t.echo(0); 'new'").wantValue(t, `"new"`)
 }
 
 func TestASessionSaysWhenAndWhyItIsGone(t *testing.T) {
