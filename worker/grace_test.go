@@ -28,6 +28,7 @@ func TestTimersAfterAReturn(t *testing.T) {
 		{"setTimeout(t.echo, 6e4)", 0, "program:2:1"},
 		{"setTimeout(t.echo, 1); sleep(6e4).then(t.echo); sleep(7e4).then(t.echo)", 1, "2 timers"},
 		{"const again = () => setTimeout(again, 100); again()", 0, "timer"},
+		{"setTimeout(() => { for (;;); }, 1)", 0, "still running 2s after it returned"},
 	} {
 		o := run(c.code).wantValue(t, "1")
 		if got := o.statuses()[protocol.CallOK]; got != c.calls || len(o.Calls) != got {

@@ -114,6 +114,10 @@ func TestNothingOfAFailedProgramRunsInTheNext(t *testing.T) {
 			t.Errorf("after %s the next program called %v", code, o.Calls)
 		}
 	}
+	s.run("console.group(); throw 1")
+	if logs := s.run("console.log('a'); console.group(); console.log('b')").Logs; len(logs) != 2 || logs[0].Text+logs[1].Text != "a  b" {
+		t.Errorf("after an open group, the logs are %q", logs)
+	}
 	// Only the next program itself can wake one, and the result is still its own.
 	s.run("const gate = Promise.withResolvers(); await gate.promise; 'old'")
 	s.run("gate.resolve(); await t.echo(0); 'new'").wantValue(t, `"new"`)

@@ -79,8 +79,23 @@ func TestSessionsKeepWhatTheTopLevelDeclares(t *testing.T) {
 		},
 		"changed built-ins": {
 			"Object.prototype.extra = 1; const a = 1; { function f() {} } a", "1",
-			"Array.prototype.sum = () => 0; Object.freeze(globalThis); let b = a + 1; b", "2",
+			"Array.prototype.sum = () => 0; let b = a + 1; b", "2",
 			"const c = b + 1; c", "3",
+		},
+		"the global object": {
+			"const self = {self: 1}; console.log(self.self, total); const total = 3", "!Cannot access 'total' before init",
+			"const cache = globalThis.cache ??= [1]; null.a; const rows = 1", "!TypeError",
+			"[cache, globalThis.cache]", "[[1],[1]]", "rows", "!rows is not defined",
+		},
+		"enums start afresh": {
+			"enum S { A = 'a' } const T = 'text'; namespace N { export const a = 1 } 0", "0",
+			"enum S { B = 'b' } enum S { C = 'c' } enum T { D = 'd' } enum Event { E = 'e' } function N() {} namespace N { export const b = 1 }\n[S, T, Event, Object.keys(N), 'E' in self.Event]",
+			`[{"B":"b","C":"c"},{"D":"d"},{"E":"e"},["b"],false]`,
+		},
+		"what an earlier program left": {
+			"await new Promise(() => {})", "!is pending$",
+			"const late = new Promise((done) => setTimeout(done, 6e4)); null.a", "!TypeError",
+			"await late", "!an earlier program ended with calls or timers pending",
 		},
 		"a name that cannot be declared": {"Object.defineProperty(globalThis, 'fixed', {value: 1}); 0", "0", "const fixed = 2", "!'fixed' cannot be a variable", "fixed", "1"},
 	} {
@@ -111,7 +126,8 @@ func TestALoggedModuleShowsItsExports(t *testing.T) {
 
 func TestSessionsKeepImports(t *testing.T) {
 	r := newRig(t, worker.Config{})
-	modules := map[string]string{"counter": "export let n = 0; export const up = () => ++n; export default 'd'", "data.json": "[1]", "old.cjs": "exports.a = 2"}
+	modules := map[string]string{"counter": "export let n = 0; export const up = () => ++n; export default 'd'", "data.json": "[1]", "old.cjs": "exports.a = 2",
+		"host": "export default () => new URL('http://a').host"}
 	r.converse(t, client.Request{Modules: modules},
 		"import d, {n, up} from 'counter'; import * as all from 'counter'; const {a} = require('old.cjs'); up()", "1",
 		"up(); [d, n, all.n, a]", `["d",2,2,2]`,
@@ -120,5 +136,6 @@ func TestSessionsKeepImports(t *testing.T) {
 		"data", "[1]",
 		"import {absent} from 'counter'", `!no export "absent"`,
 		"n", "3",
+		"import host from 'host'; const URL = 'mine'; host()", `"a"`,
 	)
 }

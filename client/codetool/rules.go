@@ -18,7 +18,8 @@ func rules(config Config) string {
 	request, text := config.Request, commonRules
 	if config.Stateful {
 		text += "- Programs run in one session: top-level variables, functions, classes and imports stay for the next program, even after an error, " +
-			"and any name can be declared again. Keep what you fetch in a variable, and use it later without fetching it again.\n"
+			"and any name can be declared again. Keep what you fetch in a variable, and use it later without fetching it again. " +
+			"A program that is only one function without parameters calls it; to declare it and no more, add `return`.\n"
 	} else {
 		text += "- Each run starts afresh.\n"
 	}

@@ -77,6 +77,9 @@ func (s *step) run(ctx context.Context, job *pipe.Job) (_ Outcome, orderly bool)
 	if fault == nil && !orderly && len(s.outcome.Handles) > 0 {
 		fault = protocol.Timeout.Faultf("the program was still running %s after it returned, so its handles cannot be kept", pipe.Grace)
 	}
+	if fault == nil && !orderly && s.outcome.Fault == nil {
+		s.caller.SendSoon(message.Log{Level: "warn", Text: "[the program was still running " + pipe.Grace.String() + " after it returned, and was stopped; await its work before returning]"})
+	}
 	switch {
 	case orderly:
 	case s.session && (fault == nil || fault.Code != protocol.MemoryLimit && fault.Code != protocol.WorkerCrashed):

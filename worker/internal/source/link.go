@@ -197,6 +197,9 @@ func (l *linker) script() text {
 				func(int) (Position, bool) { return err.Position, err.Line > 0 },
 			})
 			b.write("}")
+		} else if l.nodes[0].kind == sessionKind && n.key != "" {
+			// A module goes on seeing the globals that the session's variables hide.
+			b.add(enclose("(function(){with(this)return ", n.function, "})()"))
 		} else {
 			b.add(n.function)
 		}

@@ -61,6 +61,7 @@ type translator struct {
 	// typed says that it is known to be TypeScript, and common to be CommonJS.
 	typed, common bool
 	retain        bool
+	merging       map[string]bool
 }
 
 func moduleTranslator(extension string, compile compiler) translator {
@@ -100,7 +101,9 @@ func (tr translator) translate(code text) (unit, *Error) {
 			return u, nil
 		}
 	}
-	tr.typed = true
+	if tr.typed = true; tr.kind == sessionKind && !s.broken {
+		tr.merging = s.mergingNames()
+	}
 	if s, err = stripTypes(s); err != nil {
 		return unit{}, err
 	}
@@ -136,7 +139,7 @@ func (tr translator) read(s *scan, lower bool) (unit, *Error) {
 	}
 	// V8 has judged the declarations as they were written. Only now are they taken out.
 	var guard string
-	if u.body, guard, err = hoist(u.body, u.importedNames()); err != nil {
+	if u.body, guard, err = hoist(u.body, u.importedNames(), tr.merging); err != nil {
 		return unit{}, err
 	}
 	return u, u.wrap(guard, nil)

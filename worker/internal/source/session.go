@@ -19,13 +19,14 @@ type hoisting struct {
 	lexical, hoisted, constants []string
 	// own are the names that the global scope cannot have, and inBlocks the functions that blocks declare.
 	own, inBlocks []string
+	merging       map[string]bool
 	// functions assigns those of the top level.
 	functions strings.Builder
 }
 
 // hoist takes the body of a function that V8 has accepted. It returns the new body, and what must stand before that function.
-func hoist(body text, imported []string) (_ text, guard string, _ *Error) {
-	h := hoisting{scan: scanText(body)}
+func hoist(body text, imported []string, merging map[string]bool) (_ text, guard string, _ *Error) {
+	h := hoisting{scan: scanText(body), merging: merging}
 	statements, start := h.outline(), 0
 	for _, st := range statements {
 		if err := h.add(st); err != nil {
@@ -132,10 +133,7 @@ func hoistedMaker(maker, name string) string {
 func hoistedMakerEnd(name string) string { return "}[" + literal(name) + "]}" }
 
 func (h *hoisting) prologue() string {
-	// Such a program would take a variable's stand-in for a property of its own.
-	if slices.ContainsFunc(h.tokens, func(t token) bool { return slices.Contains([]string{"globalThis", "self"}, h.code[t.start:t.end]) }) {
-		h.lexical, h.hoisted = nil, append(h.hoisted, h.lexical...)
-	}
+	h.hoistGlobalProperties()
 	var code strings.Builder
 	for _, name := range h.own {
 		code.WriteString(";var " + name)
@@ -144,7 +142,44 @@ func (h *hoisting) prologue() string {
 	for _, name := range h.inBlocks {
 		code.WriteString("[" + literal(name) + "]:()=>typeof " + name + `==="function"&&` + name + ",")
 	}
-	return code.String() + "});" + h.functions.String()
+	code.WriteString("});")
+	for _, name := range h.hoisted {
+		if h.merging[name] {
+			code.WriteString(name + "=void 0;")
+		}
+	}
+	return code.String() + h.functions.String()
+}
+
+// hoistGlobalProperties declares at once each variable whose stand-in the program could take for a property of the global object.
+func (h *hoisting) hoistGlobalProperties() {
+	reached, assigned, all := map[string]bool{}, h.assignedNames(), false
+	for i := range h.tokens {
+		switch word := h.word(i); {
+		case word != "globalThis" && word != "self" || !h.refers(i):
+		case h.is(i+1, js.DotToken, js.OptChainToken) && !h.is(i+2, js.OpenBracketToken):
+			reached[h.word(i+2)] = true
+		case !assigned[word]:
+			all = true
+		}
+	}
+	h.lexical = slices.DeleteFunc(h.lexical, func(name string) bool {
+		if all || reached[name] {
+			h.hoisted = append(h.hoisted, name)
+		}
+		return all || reached[name]
+	})
+}
+
+// mergingNames are those of TypeScript's enums and namespaces, which compile to code that adds to any value that the name has.
+func (s *scan) mergingNames() map[string]bool {
+	names := map[string]bool{}
+	for i := 0; i < len(s.tokens); i = s.skip(i) {
+		if slices.Contains([]string{"enum", "namespace"}, s.word(i)) && s.isName(i+1) && s.is(i+2, js.OpenBraceToken, js.DotToken) {
+			names[s.word(i+1)] = true
+		}
+	}
+	return names
 }
 
 // guard keeps constants constant. It slows every global, so it is only for those that seem to be assigned.

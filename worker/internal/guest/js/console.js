@@ -2,6 +2,7 @@
 
 // Once a job's budget is spent, nothing more is formatted.
 const { consoleIsSpent: isSpent, log } = require("./job.js");
+const program = require("./program.js");
 
 /** @typedef {"log" | "info" | "warn" | "error" | "debug"} Level */
 
@@ -9,6 +10,8 @@ const { consoleIsSpent: isSpent, log } = require("./job.js");
 const maxGroupIndent = 32;
 
 let groupDepth = 0;
+/** A group ends with the program of a session that opened it. */
+let groupProgram = 0;
 /** @type {Map<string, number>} */
 const counts = new Map();
 /** @type {Map<string, number>} */
@@ -21,7 +24,7 @@ const startTimes = new Map();
 function write(level, args) {
   if (isSpent()) return;
   let text = format(args);
-  if (groupDepth > 0) {
+  if (groupDepth > 0 && groupProgram === program.current()) {
     const indent = "  ".repeat(Math.min(groupDepth, maxGroupIndent));
     text = indent + text.replaceAll("\n", "\n" + indent);
   }
@@ -77,7 +80,8 @@ function writeElapsed(method, label, rest) {
 /** @param {unknown[]} label */
 function startGroup(label) {
   if (label.length > 0) write("log", label);
-  groupDepth++;
+  groupDepth = groupProgram === program.current() ? groupDepth + 1 : 1;
+  groupProgram = program.current();
 }
 
 /** @type {Record<string, (...args: any[]) => void>} */

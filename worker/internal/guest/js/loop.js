@@ -32,6 +32,10 @@ let timerWasLast = false;
 let graceIsOver = false;
 /** Whether the last wait was for a timer too. */
 let awaitsTimer = false;
+/** Whether an earlier program of the session has ended with a call or a timer pending. */
+let leftWork = false;
+const leftWorkHint =
+  "; an earlier program ended with calls or timers pending, and their promises never settle, so make new ones, after checking whether those calls took effect";
 
 const timerEntry = ["timer"];
 const forever = -1;
@@ -151,9 +155,10 @@ function end() {
 
 function finish() {
   if (job.state === "running") {
-    fail("PROGRAM_ERROR", "the program awaits a promise that nothing can settle: no tool call, fetch or timer is pending");
+    fail("PROGRAM_ERROR", "the program awaits a promise that nothing can settle: no tool call, fetch or timer is pending" + (leftWork ? leftWorkHint : ""));
   }
   const dropped = timers.drop();
+  leftWork ||= program.inSession() && (dropped !== undefined || calls.anyOpen());
   if (dropped && job.state === "returned") log("warn", native("droppedTimers", dropped.count, traceOf(dropped.origin)?.frames));
   phase = "between jobs";
   try {
