@@ -186,7 +186,8 @@ func (l *linker) describe(n *node) (description, []int) {
 
 func (l *linker) script() text {
 	var b builder
-	b.write("(", generatedPrefix, "link=>", generatedPrefix, "link(", literal(listNames(l.modules.keys)), ",[")
+	// V8 compiles a function in parentheses at once, where it would parse an arrow function twice.
+	b.write("(function(", generatedPrefix, "link){return ", generatedPrefix, "link(", literal(listNames(l.modules.keys)), ",[")
 	for _, n := range l.nodes {
 		d, places := l.describe(n)
 		b.write("\n[", literal(d), ",")
@@ -209,7 +210,7 @@ func (l *linker) script() text {
 		}
 		b.write("]],")
 	}
-	b.write("]))")
+	b.write("])})")
 	return b.text()
 }
 

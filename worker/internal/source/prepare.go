@@ -164,11 +164,11 @@ func (u *unit) wrap(guard string, live map[string]string) (err *Error) {
 	}
 	if u.kind != programKind || u.needsLoader() {
 		var b builder
-		b.write("((", moduleName, ",", importsName)
+		b.write("(function(", moduleName, ",", importsName)
 		if u.require && u.kind != sessionKind { // a session has it as a global, which its variables can hide
 			b.write(",require")
 		}
-		b.write(")=>{")
+		b.write("){")
 		u.bindImports(&b, live)
 		b.write(guard, "return ")
 		b.add(u.function)

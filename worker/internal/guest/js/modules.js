@@ -205,9 +205,10 @@ function orderOf(root) {
     const [{ path, requests }, , places] = module.unit;
     for (let i = module.needs.length; i < requests.length; i++) {
       try {
-        module.needs[i] = places[i](() => find(path, requests[i].specifier));
+        module.needs[i] = find(path, requests[i].specifier);
       } catch (missing) {
-        if (!requests[i].optional) throw missing;
+        // A place is costly to compile, so it is used only now.
+        if (!requests[i].optional) throw places[i](() => new Error(/** @type {Error} */ (missing).message));
         module.needs[i] = Object.assign(new Module(), { common: { exports: {} } });
       }
     }
