@@ -118,9 +118,12 @@ func (s *Shop) Serve(t testing.TB) string {
 	t.Helper()
 	server := sdk.NewServer(&sdk.Implementation{Name: "shop"}, nil)
 	addTool(server, &sdk.Tool{Name: "orders", Annotations: &sdk.ToolAnnotations{ReadOnlyHint: true}}, orders)
-	addTool(server, &sdk.Tool{Name: "refund"}, s.refund)
+	// A refund that is held when its test fails would keep the server from closing.
+	serving, end := context.WithCancel(context.Background())
+	addTool(server, &sdk.Tool{Name: "refund"}, func(_ context.Context, in refundInput) (receipt, error) { return s.refund(serving, in) })
 	web := httptest.NewServer(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{Stateless: true}))
 	t.Cleanup(func() {
+		end()
 		web.CloseClientConnections()
 		web.Close()
 	})

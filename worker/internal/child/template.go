@@ -23,6 +23,8 @@ func serveTemplate(settings pipe.Settings) error {
 	forks, profile := engine.CanFork && !settings.NoFork, sandbox.Go
 	if forks {
 		profile = sandbox.Template
+		// A collection that began on this thread would need calls that the profile refuses.
+		debug.SetGCPercent(-1)
 		engine.PrepareToFork()
 	}
 	tightenTimers()
