@@ -4,7 +4,6 @@ version: "3"
 vars:
   TAGS: '{{.TAGS | default ""}}'
   LOAD: go run ./loadtest/cmd/paddock-load
-  APIDIFF_VERSION: v0.0.0-20261121134650-e1094eeca1b5
 
 tasks:
   build:
@@ -19,40 +18,28 @@ tasks:
 
   lint:
     desc: Lint Go and JavaScript, type-check the guest, and check who imports whom
-    deps: [node-modules]
     cmds:
-      - golangci-lint run
-      - golangci-lint run --build-tags v8fork ./worker/internal/engine/...
-      - npm run --silent lint
-      - npm run --silent typecheck
-      - go mod tidy -diff
-      - CGO_ENABLED=0 go build ./protocol/... ./client/... ./broker/...
+      - .ci/run lint
 
   race:
-    desc: Run the tests of the libraries and the command under the race detector
+    desc: Run the tests of the concurrent libraries under the race detector
     cmds:
-      # Left out are the tests that mostly wait on other processes, which are built without the detector.
-      - go test -race -timeout 20m ./broker/... ./client/... ./cmd/... ./internal/... ./protocol/... ./worker/...
+      - .ci/run race
 
   fork:
     desc: Run the tests of the worker and of durable runs, and the corpus, on the newer engine
     cmds:
-      - go test -tags v8fork -timeout 20m ./worker/... ./loadtest/corpus/... ./client/durable/...
+      - .ci/run fork
 
   compat:
     desc: Check that what worked with the release still works; needs git history
-    deps: [apidiff]
     cmds:
-      - PATH="$PWD/bin/tools:$PATH" go test -tags compat -count=1 -timeout 20m ./compat -build-tags='{{.TAGS}}'
+      - TAGS='{{.TAGS}}' .ci/run compat
 
   verify:
     desc: Everything that CI checks, the containment corpus on both engines included
     cmds:
-      - task: lint
-      - task: test
-      - task: compat
-      - task: race
-      - task: fork
+      - .ci/run
 
   fuzz:
     desc: Fuzz the wire decoder, the pipe decoder and source preparation, for a minute each
@@ -86,17 +73,3 @@ tasks:
     cmds:
       - "{{.LOAD}} faults --durable dir {{.CLI_ARGS}}"
       - "{{.LOAD}} faults --durable nats {{.CLI_ARGS}}"
-
-  node-modules:
-    internal: true
-    cmds:
-      - npm ci --no-audit --no-fund
-    status:
-      - test node_modules/.package-lock.json -nt package-lock.json
-
-  apidiff:
-    internal: true
-    cmds:
-      - GOBIN="$PWD/bin/tools" go install golang.org/x/exp/cmd/apidiff@{{.APIDIFF_VERSION}}
-    status:
-      - go version -m bin/tools/apidiff | grep -qF {{.APIDIFF_VERSION}}
