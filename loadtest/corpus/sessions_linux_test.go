@@ -59,8 +59,8 @@ func TestSessionsThatAllGrowAtOnceStayInTheNodesMemory(t *testing.T) {
 		}
 	}
 	t.Logf("the children held %d MiB at most", peak/mib)
-	if peak > budget || peak < budget/4 {
-		t.Errorf("want that under the budget of %d MiB, and over a quarter of it", budget/mib)
+	if peak > budget || peak < budget/2 {
+		t.Errorf("want that under the budget of %d MiB, and over half of it", budget/mib)
 	}
 	r.requireServing(t)
 

@@ -130,7 +130,7 @@ func TestCompressionStreams(t *testing.T) {
 		{"corrupt", setUp + `const [g, d] = [await pack("gzip", text), await pack("deflate", text)];
 			return Promise.all([unpack("gzip", g.with(-1, 1)), unpack("gzip", g.with(-8, ~g.at(-8))), unpack("deflate", d.with(-1, ~d.at(-1))), unpack("gzip", g.with(10, 7)), unpack("deflate", g)].map(problem))`,
 			`["TypeError: its checksum or length is wrong", "TypeError: its checksum or length is wrong", "TypeError: its checksum or length is wrong", "TypeError: it is corrupt", "TypeError: it has a gzip header; use \"gzip\""]`},
-		{"a failure has the program's line", `return all(new Blob(["junk"]).stream().pipeThrough(new DecompressionStream("gzip"))).catch((e) => /at program:\d+:/.test(e.stack))`, `true`},
+		{"a failure has the program's line", `return all(new Blob(["junk"]).stream().pipeThrough(new DecompressionStream("gzip"))).catch((e) => e.stack.includes("at program:2:"))`, `true`},
 		{"bad arguments", setUp + `return [thrown(() => new CompressionStream("br")), thrown(() => new DecompressionStream()), await failure(all(from(["a"]).pipeThrough(new CompressionStream("gzip"))))]`, `["TypeError", "TypeError", "TypeError"]`},
 		{"output comes before the close", setUp + `const s = new DecompressionStream("gzip"); s.writable.getWriter().write((await pack("gzip", text)).buffer); return (await s.readable.getReader().read()).value.length`, `54`},
 		{"writes may be awaited before reading", setUp + `const s = new CompressionStream("gzip"), w = s.writable.getWriter(); await w.write(text); await w.close();
