@@ -61,7 +61,8 @@ type translator struct {
 	// typed says that it is known to be TypeScript, and common to be CommonJS.
 	typed, common bool
 	retain        bool
-	merging       map[string]bool
+	// merging are the enums and namespaces of a session's program, found before its types were stripped.
+	merging map[string]bool
 }
 
 func moduleTranslator(extension string, compile compiler) translator {
@@ -101,7 +102,8 @@ func (tr translator) translate(code text) (unit, *Error) {
 			return u, nil
 		}
 	}
-	if tr.typed = true; tr.kind == sessionKind && !s.broken {
+	tr.typed = true
+	if tr.kind == sessionKind && !s.broken {
 		tr.merging = s.mergingNames()
 	}
 	if s, err = stripTypes(s); err != nil {

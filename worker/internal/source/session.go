@@ -19,7 +19,8 @@ type hoisting struct {
 	lexical, hoisted, constants []string
 	// own are the names that the global scope cannot have, and inBlocks the functions that blocks declare.
 	own, inBlocks []string
-	merging       map[string]bool
+	// merging are as [scan.mergingNames] gives them. Each starts without a value.
+	merging map[string]bool
 	// functions assigns those of the top level.
 	functions strings.Builder
 }
@@ -163,12 +164,15 @@ func (h *hoisting) hoistGlobalProperties() {
 			all = true
 		}
 	}
-	h.lexical = slices.DeleteFunc(h.lexical, func(name string) bool {
+	var lexical []string
+	for _, name := range h.lexical {
 		if all || reached[name] {
 			h.hoisted = append(h.hoisted, name)
+		} else {
+			lexical = append(lexical, name)
 		}
-		return all || reached[name]
-	})
+	}
+	h.lexical = lexical
 }
 
 // mergingNames are those of TypeScript's enums and namespaces, which compile to code that adds to any value that the name has.

@@ -2,7 +2,6 @@
 
 // Once a job's budget is spent, nothing more is formatted.
 const { consoleIsSpent: isSpent, log } = require("./job.js");
-const program = require("./program.js");
 
 /** @typedef {"log" | "info" | "warn" | "error" | "debug"} Level */
 
@@ -10,8 +9,6 @@ const program = require("./program.js");
 const maxGroupIndent = 32;
 
 let groupDepth = 0;
-/** A group ends with the program of a session that opened it. */
-let groupProgram = 0;
 /** @type {Map<string, number>} */
 const counts = new Map();
 /** @type {Map<string, number>} */
@@ -24,7 +21,7 @@ const startTimes = new Map();
 function write(level, args) {
   if (isSpent()) return;
   let text = format(args);
-  if (groupDepth > 0 && groupProgram === program.current()) {
+  if (groupDepth > 0) {
     const indent = "  ".repeat(Math.min(groupDepth, maxGroupIndent));
     text = indent + text.replaceAll("\n", "\n" + indent);
   }
@@ -80,8 +77,7 @@ function writeElapsed(method, label, rest) {
 /** @param {unknown[]} label */
 function startGroup(label) {
   if (label.length > 0) write("log", label);
-  groupDepth = groupProgram === program.current() ? groupDepth + 1 : 1;
-  groupProgram = program.current();
+  groupDepth++;
 }
 
 /** @type {Record<string, (...args: any[]) => void>} */
@@ -139,3 +135,5 @@ const console = {
 Object.defineProperty(console, Symbol.toStringTag, { value: "console", configurable: true });
 
 exports.console = console;
+/** A group ends with the program that opened it. */
+exports.endGroups = () => void (groupDepth = 0);

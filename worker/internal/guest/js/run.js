@@ -83,6 +83,7 @@ async function finishWith(entry) {
 exports.start = (encoded, inSession, input, longDigits) => {
   const loaded = program.load(encoded, inSession);
   if (!loaded) return;
+  if (inSession) require("./console.js").endGroups();
   const { providers } = loaded;
   for (let i = 0; i < providers.length; i += 2) defineProvider(providers[i], providers[i + 1]);
   retain = loaded.retain;
