@@ -55,18 +55,6 @@ type Tool struct {
 	Call func(ctx context.Context, input json.RawMessage) Outcome
 }
 
-// Outcome is the answer to a call of a [Tool].
-type Outcome struct {
-	// Text is for the model, whether or not the call failed.
-	Text string
-	// Err is why the call failed: a *protocol.Fault if a run did.
-	Err error
-	// Result is the whole of what a run left behind. It is nil if there was no run.
-	Result *client.Result
-	// DurableID is the id of a durable run. If Err has the code PAUSED, that run waits for a person.
-	DurableID string
-}
-
 // Set is the tools through which a model writes and runs programs.
 type Set struct {
 	// Execute runs {"code"}.
@@ -102,28 +90,20 @@ func New(executor Executor, config Config) (*Set, error) {
 	}
 	catalog := newCatalog(config.Request.Providers)
 	set := &Set{discovery: declarations != "" && len(declarations) > cmp.Or(config.MaxDeclarations, DefaultMaxDeclarations)}
-	description := rules(config)
 	execute := func(ctx context.Context, code string) Outcome {
 		request := config.Request
 		request.Code = code
 		result, err := executor.Execute(ctx, request)
-		return Outcome{Text: Render(request, result, err, budget), Err: err, Result: result}
+		return outcomeOf(request, result, err, budget)
 	}
 	if config.Durable != nil {
 		tools, err := newDurableTools(config, budget)
 		if err != nil {
 			return nil, err
 		}
-		description += durableRules
 		execute, set.Resume = tools.execute, newTool("resume", resumeDescription, tools.resume)
 	}
-	switch {
-	case set.discovery:
-		description += "\n" + catalog.overview()
-	case declarations != "":
-		description += "\nThese globals are the tools:\n\n```ts\n" + declarations + "```\n"
-	}
-
+	description := describeExecute(config, catalog, declarations, set.discovery)
 	set.Execute = newTool("execute", description, func(ctx context.Context, in executeInput) Outcome { return execute(ctx, in.Code) })
 	set.Search = newTool("search", searchDescription, func(_ context.Context, in searchInput) Outcome {
 		return Outcome{Text: catalog.search(in)}

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -33,11 +32,7 @@ type Durable struct {
 	Key func(context.Context) string
 }
 
-const (
-	resumeDescription = "Continues a run that waited for a person or was interrupted, and returns its outcome. Nothing that it has done is repeated."
-	durableRules      = "- A call may need a person's approval. The run then pauses, and you are told how to continue it. " +
-		"A denied call throws an error whose `code` is \"DENIED\".\n"
-)
+const resumeDescription = "Continues a run that waited for a person or was interrupted, and returns its outcome. Nothing that it has done is repeated."
 
 // durableTools runs a model's programs durably.
 type durableTools struct {
@@ -123,48 +118,11 @@ func canResume(result *durable.Result, err error) bool {
 }
 
 func (d *durableTools) outcome(id string, request client.Request, result *durable.Result, err error) Outcome {
-	outcome := Outcome{Err: err, Result: &result.Result, DurableID: id}
-	if !canResume(result, err) {
-		d.unfinished.remove(id)
-		outcome.Text = Render(request, &result.Result, err, d.budget)
-		return outcome
+	if canResume(result, err) {
+		return unfinishedOutcome(id, request, result, err, d.budget)
 	}
-	// The advice is never cut.
-	advice := fmt.Sprintf("Do not write this program, or any part of it, again: that would repeat its calls. "+
-		"To continue it, call resume with {\"id\": %q}", id)
-	sections := []section{{"Interrupted: " + indented(err.Error()), cutMiddle}}
-	switch {
-	case errors.Is(err, protocol.Paused):
-		advice = "Paused: the run waits for a person, and has not failed. " + advice + " once they have decided. Until then, tell the user what waits."
-		sections[0].text = describeWaiting(result.Waiting)
-	case result.State == durable.Blocked:
-		advice += " once a person has mended the cause. Until then, tell the user."
-	default:
-		advice += "."
-	}
-	waits := map[int]bool{}
-	for _, call := range result.Waiting {
-		waits[call.Number] = true
-	}
-	if made := slices.DeleteFunc(slices.Clone(result.Calls), func(call client.Call) bool { return waits[call.Number] }); len(made) > 0 {
-		sections = append(sections, section{describeCalls(request.Providers, made, protocol.Paused), cutMiddle})
-	}
-	if len(result.Logs) > 0 {
-		sections = append(sections, section{describeLogs(result.Logs), cutMiddle})
-	}
-	outcome.Text = advice + "\n\n" + fit(sections, d.budget-len(advice)-2)
+	d.unfinished.remove(id)
+	outcome := outcomeOf(request, &result.Result, err, d.budget)
+	outcome.DurableID = id
 	return outcome
-}
-
-func describeWaiting(calls []durable.Call) string {
-	var text strings.Builder
-	text.WriteString("Waiting:")
-	for _, call := range calls {
-		reason := "needs approval, no effect yet"
-		if call.Reason == durable.Unknown {
-			reason = "may or may not have taken effect; a person must say which"
-		}
-		text.WriteString("\n  " + describeCall(client.Call{Provider: call.Provider, Tool: call.Tool, Input: string(call.Input)}, reason))
-	}
-	return text.String()
 }

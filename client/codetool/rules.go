@@ -13,6 +13,24 @@ import (
 //go:embed rules.txt
 var commonRules string
 
+const durableRules = "- A call may need a person's approval. The run then pauses, and you are told how to continue it. " +
+	"A denied call throws an error whose `code` is \"DENIED\".\n"
+
+// describeExecute is the description of the tool execute.
+func describeExecute(config Config, catalog *catalog, declarations string, discovery bool) string {
+	description := rules(config)
+	if config.Durable != nil {
+		description += durableRules
+	}
+	switch {
+	case discovery:
+		description += "\n" + catalog.overview()
+	case declarations != "":
+		description += "\nThese globals are the tools:\n\n```ts\n" + declarations + "```\n"
+	}
+	return description
+}
+
 // rules tells a model how to write a program for this request.
 func rules(config Config) string {
 	request, text := config.Request, commonRules

@@ -33,8 +33,7 @@ func (c *conversation) execute(ctx context.Context, request client.Request, budg
 	select {
 	case id = <-c.id:
 	case <-ctx.Done():
-		fault := bridge.CancelledBy(ctx)
-		return Outcome{Text: Render(request, nil, fault, budget), Err: fault}
+		return outcomeOf(request, nil, bridge.CancelledBy(ctx), budget)
 	}
 	defer func() { c.id <- id }()
 
@@ -53,7 +52,7 @@ func (c *conversation) execute(ctx context.Context, request client.Request, budg
 	if note != "" {
 		result.Logs = slices.Insert(result.Logs, 0, client.Log{Level: "warn", Text: note})
 	}
-	return Outcome{Text: Render(request, result, err, budget), Err: err, Result: result}
+	return outcomeOf(request, result, err, budget)
 }
 
 func (c *conversation) close(ctx context.Context) error {

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -16,7 +15,6 @@ import (
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/internal/schema"
 	"github.com/paddock/paddock/internal/format"
-	"github.com/paddock/paddock/protocol"
 )
 
 // maxTools bounds a server's list, in tools and in pages.
@@ -44,7 +42,7 @@ func (u *upstream) start(ctx context.Context) (client.Provider, error) {
 	if err != nil {
 		return client.Provider{}, fmt.Errorf("MCP server %q did not list its tools: %w", u.server.Name, err)
 	}
-	listed = u.offered(listed)
+	listed, _ = u.server.offered(listed)
 	names := make([]string, len(listed))
 	for i, tool := range listed {
 		names[i] = tool.Name
@@ -83,25 +81,6 @@ func (s *session) listTools(ctx context.Context) ([]listedTool, error) {
 		}
 	}
 	return nil, errors.New("the pages of the list go round in a circle")
-}
-
-// offered leaves out what the configuration hides, and what is listed twice or without a name.
-func (u *upstream) offered(tools []listedTool) []listedTool {
-	own := map[string]bool{}
-	for _, tool := range tools {
-		own[tool.Name] = true
-	}
-	// People copy names from programs and declarations, where add-row is add_row.
-	names := func(list []string, tool string) bool {
-		alias := protocol.Alias(tool)
-		return slices.Contains(list, tool) || !own[alias] && slices.Contains(list, alias)
-	}
-	seen := map[string]bool{"": true}
-	return slices.DeleteFunc(tools, func(tool listedTool) bool {
-		repeated := seen[tool.Name]
-		seen[tool.Name] = true
-		return repeated || names(u.server.ExcludeTools, tool.Name) || u.server.IncludeTools != nil && !names(u.server.IncludeTools, tool.Name)
-	})
 }
 
 func (u *upstream) tool(name string, listed listedTool) client.Tool {
