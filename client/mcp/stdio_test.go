@@ -58,17 +58,17 @@ func TestListing(t *testing.T) {
 
 func TestToolListsTakeTheNamesThatProgramsUse(t *testing.T) {
 	listed := func() []listedTool { return []listedTool{{Name: "drop-table"}, {Name: "read"}} }
-	excluded := (&upstream{server: Server{ExcludeTools: []string{"drop_table"}}}).offered(listed())
+	excluded, _ := (Server{ExcludeTools: []string{"drop_table"}}).offered(listed())
 	if len(excluded) != 1 || excluded[0].Name != "read" {
 		t.Errorf("without drop_table: %+v", excluded)
 	}
-	included := (&upstream{server: Server{IncludeTools: []string{"drop_table"}}}).offered(listed())
+	included, _ := (Server{IncludeTools: []string{"drop_table"}}).offered(listed())
 	if len(included) != 1 || included[0].Name != "drop-table" {
 		t.Errorf("with only drop_table: %+v", included)
 	}
 	// A name that is a tool's own admits no other.
 	both := append(listed(), listedTool{Name: "drop_table"})
-	if included := (&upstream{server: Server{IncludeTools: []string{"drop_table"}}}).offered(both); len(included) != 1 || included[0].Name != "drop_table" {
+	if included, _ := (Server{IncludeTools: []string{"drop_table"}}).offered(both); len(included) != 1 || included[0].Name != "drop_table" {
 		t.Errorf("with only drop_table, of two: %+v", included)
 	}
 }
