@@ -86,6 +86,9 @@ type Fault struct {
 	Column int `msgpack:"column,omitempty"`
 	// Stack lists the program's own frames, innermost first, one to a line.
 	Stack string `msgpack:"stack,omitempty"`
+	// Operator says what only an operator can do about the fault, such as raising a limit or upgrading a node.
+	// It is for people: Message says what happened, and what a program can do. A program cannot set it.
+	Operator string `msgpack:"operator,omitempty"`
 
 	// Call is the number of the call whose error the program did not catch, and
 	// ToolCode is that error's code. The client sets both from its own call log.
@@ -103,9 +106,17 @@ func (f *Fault) Wrapping(cause error) *Fault {
 	return &wrapped
 }
 
+// WithOperator returns a copy of the fault with this advice for an operator, in place of any that it had.
+func (f *Fault) WithOperator(advice string) *Fault {
+	advised := *f
+	advised.Operator = advice
+	return &advised
+}
+
 // Unwrap returns the local error behind the fault, if there is one.
 func (f *Fault) Unwrap() error { return f.cause }
 
+// Error is for people, so it ends with any advice for an operator.
 func (f *Fault) Error() string {
 	text := string(f.Code) + ": "
 	if f.Name != "" {
@@ -117,6 +128,9 @@ func (f *Fault) Error() string {
 		text += fmt.Sprintf(" (module %q, line %d, column %d)", f.Module, f.Line, f.Column)
 	case f.Line > 0:
 		text += fmt.Sprintf(" (line %d, column %d)", f.Line, f.Column)
+	}
+	if f.Operator != "" {
+		text += "; operator: " + f.Operator
 	}
 	return text
 }

@@ -208,7 +208,7 @@ func (m *Message) Size() int {
 		n += len(e.Message) + len(e.Code) + len(e.Data)
 	}
 	if f := m.Fault; f != nil {
-		n += len(f.Name) + len(f.Message) + len(f.Module) + len(f.Stack)
+		n += len(f.Name) + len(f.Message) + len(f.Module) + len(f.Stack) + len(f.Operator)
 	}
 	for pointer := range m.Handles {
 		n += len(pointer) + perEntry

@@ -69,12 +69,23 @@ func readOnly(providers []client.Provider) func(client.Call) bool {
 	}
 }
 
-// describeCalls says what a second run would repeat. After a success it lists only what went wrong.
-func describeCalls(providers []client.Provider, calls []client.Call, err error) string {
+// mayHaveWritten reports whether running the program again could repeat an effect.
+func mayHaveWritten(providers []client.Provider, calls []client.Call) bool {
+	isRead := readOnly(providers)
+	return slices.ContainsFunc(calls, func(call client.Call) bool { return wasPerformed(call) && !isRead(call) })
+}
+
+func wasPerformed(call client.Call) bool {
+	return call.Status != protocol.CallRefused && call.Status != protocol.CallNotStarted
+}
+
+// callsSection says what a second run would repeat. After a success it lists only what went wrong.
+func callsSection(providers []client.Provider, calls []client.Call, err error) section {
 	isRead := readOnly(providers)
 	var counts []string
-	var list strings.Builder
+	var groups []group
 	for _, verdict := range verdicts {
+		var listed []client.Call
 		count, reads := 0, 0
 		for _, call := range calls {
 			if verdictOf(call) != verdict {
@@ -84,57 +95,75 @@ func describeCalls(providers []client.Provider, calls []client.Call, err error) 
 			if verdict == succeeded && isRead(call) {
 				reads++
 			} else if verdict != succeeded || err != nil {
-				list.WriteString("\n  " + describeCall(call, verdict))
+				listed = append(listed, call)
 			}
 		}
+		groups = append(groups, groupAlike(listed)...)
 		if reads > 0 {
 			counts = append(counts, fmt.Sprintf("%d %s (%d read-only)", count, verdict, reads))
 		} else if count > 0 {
 			counts = append(counts, fmt.Sprintf("%d %s", count, verdict))
 		}
 	}
-	tally := strings.Join(counts, "; ")
+	if err == nil && len(groups) == 0 {
+		return section{}
+	}
+	heading := callsHeading(strings.Join(counts, "; "), err)
+	var details, summaries strings.Builder
+	for _, g := range groups {
+		details.WriteString(g.describe(wasPerformed(g[0]) && !isRead(g[0])))
+		summaries.WriteString(g.summary())
+	}
+	full, brief := heading+details.String(), heading+summaries.String()
+	return section{size: len(full), write: func(limit int) string {
+		// The weightiest calls come first. If the inputs would crowd one of them out, the inputs go.
+		if len(full) <= limit || len(groups) == 1 {
+			return cutEnd(full, limit)
+		}
+		return cutEnd(brief, limit)
+	}}
+}
+
+func callsHeading(tally string, err error) string {
 	switch {
-	case err == nil && list.Len() == 0:
-		return ""
 	case err == nil:
-		return "Calls: " + tally + "." + list.String()
+		return "Calls: " + tally + "."
 	case errors.Is(err, protocol.Paused):
-		return "Calls so far, which will not be repeated: " + cmp.Or(tally, "none") + "." + list.String()
+		return "Calls so far, which will not be repeated: " + cmp.Or(tally, "none") + "."
 	case errors.Is(err, protocol.WorkerLost):
-		return "Calls are not undone, and logs and fetches may be missing here. Known calls: " + cmp.Or(tally, "none") + "." + list.String()
-	case len(calls) == 0:
+		return "Calls are not undone, and logs and fetches may be missing here. Known calls: " + cmp.Or(tally, "none") + "."
+	case tally == "":
 		return "No tool was called."
 	}
-	return "Calls before the failure, which are not undone: " + tally + "." + list.String()
+	return "Calls before the failure, which are not undone: " + tally + "."
 }
 
+// describeCall writes a call, and its error if it has one.
 func describeCall(call client.Call, verdict string) string {
-	switch {
-	case call.HTTPStatus != 0 && (verdict == succeeded || verdict == httpError):
-		verdict = fmt.Sprintf("answered HTTP %d", call.HTTPStatus)
-	case call.HTTPStatus != 0:
-		verdict += fmt.Sprintf(" (HTTP %d)", call.HTTPStatus)
-	case call.Provider == "fetch" && verdict == succeeded:
-		verdict = "answered" // an old node does not report the status
-	}
-	text := fmt.Sprintf("%s.%s(%s): %s", format.Clip(call.Provider, maxCallText), protocol.Alias(format.Clip(call.Tool, maxCallText)),
-		format.Clip(call.Input, maxCallText), verdict)
+	text := fmt.Sprintf("%s(%s): %s", nameOf(call), inputOf(call), verdict)
 	if call.Error != "" {
-		text += ": " + format.Clip(call.Error, maxCallText)
+		text += ": " + errorOf(call)
 	}
-	return printable(text)
+	return text
 }
 
-// adviseRetry says whether a program that failed through no fault of its own can simply be run again.
-func adviseRetry(request client.Request, calls []client.Call, fault *protocol.Fault) string {
-	isRead := readOnly(request.Providers)
-	wrote := slices.ContainsFunc(calls, func(call client.Call) bool {
-		return call.Status != protocol.CallRefused && call.Status != protocol.CallNotStarted && !isRead(call)
-	})
-	// A node that is lost takes its record of native fetches with it.
-	if wrote || fault.Code == protocol.WorkerLost && request.Outbound == protocol.OutboundNative {
-		return "The program is not at fault, but running it again would repeat its writes. Run only what is left to do."
+func nameOf(call client.Call) string {
+	return printable(format.Clip(call.Provider, maxCallText) + "." + protocol.Alias(format.Clip(call.Tool, maxCallText)))
+}
+
+func inputOf(call client.Call) string { return printable(format.Clip(call.Input, maxCallText)) }
+func errorOf(call client.Call) string { return printable(format.Clip(call.Error, maxCallText)) }
+
+// endingOf is a call's verdict, with the status of a fetch.
+func endingOf(call client.Call) string {
+	switch verdict := verdictOf(call); {
+	case call.HTTPStatus != 0 && (verdict == succeeded || verdict == httpError):
+		return fmt.Sprintf("answered HTTP %d", call.HTTPStatus)
+	case call.HTTPStatus != 0:
+		return fmt.Sprintf("%s (HTTP %d)", verdict, call.HTTPStatus)
+	case call.Provider == "fetch" && verdict == succeeded:
+		return "answered" // an old node does not report the status
+	default:
+		return verdict
 	}
-	return "The program is not at fault, and may succeed if run again."
 }

@@ -13,15 +13,15 @@ import (
 
 // unfinishedOutcome is the outcome of a durable run that can be resumed.
 func unfinishedOutcome(id string, request client.Request, result *durable.Result, err error, budget int) Outcome {
-	outcome := Outcome{Err: err, Result: &result.Result, DurableID: id}
+	outcome := Outcome{Err: err, Operator: operatorOf(err), Result: &result.Result, DurableID: id}
 	// The advice is never cut.
 	advice := fmt.Sprintf("Do not write this program, or any part of it, again: that would repeat its calls. "+
 		"To continue it, call resume with {\"id\": %q}", id)
-	sections := []section{{"Interrupted: " + indented(err.Error()), cutMiddle}}
+	sections := []section{cuttable("Interrupted: " + errorText(err))}
 	switch {
 	case errors.Is(err, protocol.Paused):
 		advice = "Paused: the run waits for a person, and has not failed. " + advice + " once they have decided. Until then, tell the user what waits."
-		sections[0].text = describeWaiting(result.Waiting)
+		sections[0] = cuttable(describeWaiting(result.Waiting))
 	case result.State == durable.Blocked:
 		advice += " once a person has mended the cause. Until then, tell the user."
 	default:
@@ -32,11 +32,9 @@ func unfinishedOutcome(id string, request client.Request, result *durable.Result
 		waits[call.Number] = true
 	}
 	if made := slices.DeleteFunc(slices.Clone(result.Calls), func(call client.Call) bool { return waits[call.Number] }); len(made) > 0 {
-		sections = append(sections, section{describeCalls(request.Providers, made, protocol.Paused), cutMiddle})
+		sections = append(sections, callsSection(request.Providers, made, protocol.Paused))
 	}
-	if len(result.Logs) > 0 {
-		sections = append(sections, section{describeLogs(result.Logs), cutMiddle})
-	}
+	sections = append(sections, consoleSection(result.Logs))
 	outcome.Text = advice + "\n\n" + fit(sections, budget-len(advice)-2)
 	return outcome
 }

@@ -12,69 +12,49 @@ import (
 	"github.com/paddock/paddock/protocol"
 )
 
-// Render formats what Execute returned for a model, in at most budget bytes (512
-// if that is more): the value, or the error with its source line and the calls
-// that had taken effect; then the logs. Each cut is marked.
+// Render formats what Execute returned for a model, in at most budget bytes (512 if that is more):
+// the value, or the error with its source line and the calls that had taken effect; then the logs.
+// Each cut is marked. It gives only text, so it names the files in a value and leaves them out.
 func Render(request client.Request, result *client.Result, err error, budget int) string {
+	text, _ := render(request, result, err, budget, &attacher{disabled: true})
+	return text
+}
+
+// render also returns what it made of the value, unless the run failed.
+func render(request client.Request, result *client.Result, err error, budget int, files *attacher) (string, *shown) {
 	if result == nil {
 		result = &client.Result{}
 	}
-	var sections []section
+	budget = max(budget, minOutput)
+	wrote := mayHaveWritten(request.Providers, result.Calls)
+	calls, console := callsSection(request.Providers, result.Calls, err), consoleSection(result.Logs)
 	if err != nil {
-		// The middle goes first, so that a long message leaves room for the source line.
-		sections = append(sections, section{describeError(request, result.Calls, err), cutMiddle})
-	} else {
-		sections = append(sections, section{"Result: " + printable(string(result.Value)), cutEnd})
+		return fit([]section{cuttable(describeError(request, err, wrote)), calls, console}, budget), nil
 	}
-	if calls := describeCalls(request.Providers, result.Calls, err); calls != "" {
-		sections = append(sections, section{calls, cutMiddle})
+	made := new(shown)
+	value := valueSection(result.Value, files, wrote, made)
+	made.attachments = files.attachments
+	remarks := files.describe()
+	if string(result.Value) == "null" && !slices.ContainsFunc(result.Logs, func(log client.Log) bool { return !isNotice(log) }) {
+		remarks = hintToReturn(wrote)
 	}
-	if len(result.Logs) > 0 {
-		sections = append(sections, section{describeLogs(result.Logs), cutMiddle})
-	}
-	return fit(sections, max(budget, minOutput))
+	return fit([]section{value, cuttable(remarks), calls, console}, budget), made
 }
 
-type section struct {
-	text string
-	cut  func(text string, limit int) string
+// errorText is an error without what only an operator can do.
+func errorText(err error) string {
+	if fault, ok := errors.AsType[*protocol.Fault](err); ok {
+		err = fault.WithOperator("")
+	}
+	return indented(replaceFiles(err.Error(), leaveOut))
 }
 
-// fit shares the budget evenly. What a short section leaves goes to the longer ones.
-func fit(sections []section, budget int) string {
-	const separator = "\n\n"
-	budget -= len(separator) * (len(sections) - 1)
-	texts, order := make([]string, len(sections)), make([]int, len(sections))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return len(sections[a].text) - len(sections[b].text) })
-	for done, i := range order {
-		texts[i] = sections[i].cut(sections[i].text, budget/(len(sections)-done))
-		budget -= len(texts[i])
-	}
-	return strings.Join(texts, separator)
-}
-
-func describeLogs(logs []client.Log) string {
-	var text strings.Builder
-	text.WriteString("Console:")
-	for _, log := range logs {
-		text.WriteString("\n  ")
-		if log.Level == "warn" || log.Level == "error" {
-			text.WriteString("[" + log.Level + "] ")
-		}
-		text.WriteString(indented(log.Text))
-	}
-	return text.String()
-}
-
-func describeError(request client.Request, calls []client.Call, err error) string {
+func describeError(request client.Request, err error, wrote bool) string {
+	text := "Failed: " + errorText(err)
 	fault, ok := errors.AsType[*protocol.Fault](err)
 	if !ok {
-		return "Failed: " + indented(err.Error())
+		return text
 	}
-	text := "Failed: " + indented(fault.Error())
 	source := request.Code
 	if fault.Module != "" {
 		source = request.Modules[fault.Module]
@@ -83,10 +63,14 @@ func describeError(request client.Request, calls []client.Call, err error) strin
 	if stack := strings.TrimSpace(fault.Stack); strings.Contains(stack, "\n") {
 		text += "\n  " + indented(format.Clip(stack, 600))
 	}
-	if fault.Retryable() {
-		text += "\n" + adviseRetry(request, calls, fault)
+	switch {
+	case !fault.Retryable():
+		return text
+	// A node that is lost takes its record of native fetches with it.
+	case wrote || fault.Code == protocol.WorkerLost && request.Outbound == protocol.OutboundNative:
+		return text + "\nThe program is not at fault, but running it again would repeat its writes. Run only what is left to do."
 	}
-	return text
+	return text + "\nThe program is not at fault, and may succeed if run again."
 }
 
 // sourceLine shows the neighbourhood of a position, with a caret under it.

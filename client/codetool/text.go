@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/paddock/paddock/internal/format"
 )
 
 // markRoom is enough for a mark that says how much was cut.
@@ -21,8 +23,9 @@ func plural(count int, noun string) string {
 // printable escapes control characters, line breaks among them, but not tabs.
 func printable(text string) string {
 	var escaped strings.Builder
+	escaped.Grow(len(text))
 	for _, r := range text {
-		if r != '\t' && unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) {
+		if r != '\t' && (r < ' ' || r > '~') && unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) {
 			fmt.Fprintf(&escaped, `\u%04x`, r)
 		} else {
 			escaped.WriteRune(r)
@@ -54,7 +57,7 @@ func cutEnd(text string, limit int) string {
 		return text
 	}
 	end := boundary(text, max(0, limit-markRoom))
-	return fmt.Sprintf("%s… [cut: %d more bytes]", text[:end], len(text)-end)
+	return format.Clip(fmt.Sprintf("%s… [cut: %d more bytes]", text[:end], len(text)-end), limit)
 }
 
 // cutMiddle is for text whose end matters as much as its start.
@@ -64,5 +67,5 @@ func cutMiddle(text string, limit int) string {
 	}
 	half := max(0, limit-markRoom) / 2
 	head, tail := boundary(text, half), boundary(text, len(text)-half)
-	return fmt.Sprintf("%s… [cut: %d bytes] …%s", text[:head], tail-head, text[tail:])
+	return format.Clip(fmt.Sprintf("%s… [cut: %d bytes] …%s", text[:head], tail-head, text[tail:]), limit)
 }
