@@ -122,7 +122,8 @@ func (j *job) flush(now time.Time) time.Time {
 func (j *job) fail(fault *protocol.Fault) {
 	j.result = &message.Result{Fault: cmp.Or(j.cancelled, fault), ExecutionID: j.session}
 	if j.session != "" && j.result.Fault.Code == protocol.WorkerLost {
-		j.result.Fault = protocol.WorkerLost.Faultf("%s; if the node is gone, so are the session and its variables", fault.Message)
+		j.result.Fault = protocol.WorkerLost.Faultf("%s; if the node is gone, so are the session and its variables", fault.Message).
+			WithOperator(fault.Operator)
 	}
 }
 

@@ -72,13 +72,15 @@ func leastSize(request *protocol.Request) int {
 func (o *offered) onOldNode() *protocol.Fault {
 	switch {
 	case o.partial && o.size > o.request.MaxMessage:
-		return protocol.PayloadTooLarge.Faultf("the request is %s, and the nodes that answered are too old to take more than %s; "+
-			"upgrade them to this release of Paddock, or send less", format.Size(int64(o.size)), format.Size(int64(o.request.MaxMessage)))
+		return protocol.PayloadTooLarge.Faultf("the request is %s, and the nodes that answered are too old to take more than %s; send less",
+			format.Size(int64(o.size)), format.Size(int64(o.request.MaxMessage))).
+			WithOperator("upgrade the nodes to this release of Paddock")
 	case o.partial:
 		o.data, o.partial = protocol.Encode(nil, o.request), false
 		return nil
 	}
-	return protocol.NoWorkers.Faultf("the nodes that answered are too old for this request; upgrade them to this release of Paddock")
+	return protocol.NoWorkers.Faultf("the nodes that answered are too old for this request").
+		WithOperator("upgrade them to this release of Paddock")
 }
 
 // offer publishes a request, as often and wherever dispatch says, until a node accepts it.

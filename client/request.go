@@ -44,11 +44,14 @@ type Request struct {
 func (r *Request) checkOutbound() *protocol.Fault {
 	switch {
 	case r.Outbound == protocol.OutboundCaller && r.Transport == nil:
-		return protocol.InvalidRequest.Faultf("the caller outbound mode needs a Transport, such as http.DefaultTransport")
+		return protocol.InvalidRequest.Faultf("the caller outbound mode needs a Transport").
+			WithOperator("set Request.Transport, to http.DefaultTransport for example")
 	case r.Outbound != protocol.OutboundCaller && r.Transport != nil:
-		return protocol.InvalidRequest.Faultf("a Transport is set, but it would not be used; set Outbound to protocol.OutboundCaller")
+		return protocol.InvalidRequest.Faultf("a Transport is set, but it would not be used").
+			WithOperator("set Outbound to protocol.OutboundCaller")
 	case r.Outbound == protocol.OutboundNative && r.InterceptFetch:
-		return protocol.InvalidRequest.Faultf("InterceptFetch is set, but native fetches never reach the caller; set Outbound to protocol.OutboundCaller")
+		return protocol.InvalidRequest.Faultf("InterceptFetch is set, but native fetches never reach the caller").
+			WithOperator("set Outbound to protocol.OutboundCaller")
 	}
 	return nil
 }

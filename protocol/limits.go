@@ -37,6 +37,7 @@ func MessageBound(configured int, maxPayload int64) int {
 
 // TooLarge returns the fault for something of size bytes that exceeds the message bound.
 func TooLarge(what string, size, bound int) *Fault {
-	return PayloadTooLarge.Faultf("%s is %s, over the limit of %s for one message; send less at a time, "+
-		"or raise --max-message (and, with a node or caller of an older release, NATS's max_payload)", what, format.Size(int64(size)), format.Size(int64(bound)))
+	return PayloadTooLarge.Faultf("%s is %s, over the limit of %s for one message; send less at a time",
+		what, format.Size(int64(size)), format.Size(int64(bound))).
+		WithOperator("raise --max-message (and, with a node or caller of an older release, NATS's max_payload)")
 }

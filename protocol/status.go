@@ -21,6 +21,10 @@ type NodeStatus struct {
 	// A version may be empty. It is text so that a status stays comparable.
 	Packages string `msgpack:"packages,omitempty"`
 
+	// Limits are those of a request that sets none, and MaxCalls bounds a job's calls. An older node leaves both zero.
+	Limits   Limits `msgpack:"limits,omitempty"`
+	MaxCalls int    `msgpack:"maxCalls,omitempty"`
+
 	Slots       int `msgpack:"slots"`
 	Busy        int `msgpack:"busy"`
 	QueueLimit  int `msgpack:"queueLimit"`

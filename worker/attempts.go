@@ -63,7 +63,8 @@ func (t *attempts) open(a *attempt, bytes int) *protocol.Fault {
 	case t.shut:
 		return admission.ErrDraining
 	case len(t.bySubject) >= t.maxOpen || t.bytes > t.maxBytes:
-		return protocol.QueueOverflow.Faultf("the node has too many requests open; try again later, or add nodes")
+		return protocol.QueueOverflow.Faultf("the node has too many requests open; try again later").
+			WithOperator("add nodes")
 	}
 	t.bySubject[a.subject], t.byReply[a.reply] = &openAttempt{a, bytes, t.batch}, a
 	t.bytes += int64(bytes)

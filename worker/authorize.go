@@ -27,7 +27,8 @@ func (n *Node) authorize(ctx context.Context, r *request) (fault *protocol.Fault
 	defer func() {
 		if recover() != nil {
 			n.cfg.Logger.Error("the authorize hook panicked") // its value may hold the credential
-			fault = protocol.Unauthorized.Faultf("the node could not check the credential")
+			fault = protocol.Unauthorized.Faultf("the node could not check the credential").
+				WithOperator("see the node's log")
 		}
 	}()
 	// A shutdown must not pass for a refused credential.
@@ -35,7 +36,8 @@ func (n *Node) authorize(ctx context.Context, r *request) (fault *protocol.Fault
 	defer cancel()
 	identity, err := n.cfg.Authorize(ctx, r.Credential)
 	if err != nil {
-		return protocol.Unauthorized.Faultf("%s", format.Clip(err.Error(), 512))
+		return protocol.Unauthorized.Faultf("%s", format.Clip(err.Error(), 512)).
+			WithOperator("give the caller a credential that the node accepts: set --credential or PADDOCK_CREDENTIAL")
 	}
 	r.identity = identity
 	return nil

@@ -61,7 +61,8 @@ func (a *attempt) awaitTurn(ctx context.Context, turn <-chan struct{}, arrived t
 		return a.fault()
 	}
 	a.notify(&protocol.Packet{Notice: protocol.NoticeQueued})
-	late := protocol.QueueOverflow.Faultf("the job waited %s for its turn; try again later, add nodes, or raise --slots or --queue-wait", limit)
+	late := protocol.QueueOverflow.Faultf("the job waited %s for its turn; try again later", limit).
+		WithOperator("add nodes, or raise --slots or --queue-wait")
 	fault := a.await(ctx, wait{done: turn, deadline: arrived.Add(limit), late: late})
 	if fault == late {
 		return cmp.Or(why(), late)
@@ -83,8 +84,9 @@ func (a *attempt) awaitBody(ctx context.Context, r *request, limits protocol.Lim
 	}
 	a.Send(message.Request{})
 	limit := max(limits.WallTimeout, protocol.Silence)
-	late := protocol.Timeout.Faultf("the request of %s did not reach the node within %s, so nothing ran; send less, or raise --wall-timeout",
-		format.Size(int64(r.wholeSize())), limit)
+	late := protocol.Timeout.Faultf("the request of %s did not reach the node within %s, so nothing ran; send less",
+		format.Size(int64(r.wholeSize())), limit).
+		WithOperator("raise --wall-timeout")
 	if fault := a.await(ctx, wait{until: func() bool { return a.body != nil }, deadline: time.Now().Add(limit), late: late}); fault == late && a.AwaitsRoom() {
 		return execution.NoRoom()
 	} else if fault != nil {

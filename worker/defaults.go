@@ -47,7 +47,7 @@ func (c Config) resolve() (Config, error) {
 	c.Limits.WallTimeout, c.MaxLimits.WallTimeout = defaultAndMax(c.Limits.WallTimeout, c.MaxLimits.WallTimeout, 5*time.Minute, time.Hour)
 	c.Limits.Memory, c.MaxLimits.Memory = defaultAndMax(c.Limits.Memory, c.MaxLimits.Memory, 128<<20, 1<<30)
 	if _, fault := c.limitsFor(c.Limits, c.Limits); fault != nil {
-		return c, fmt.Errorf("the default %s", fault.Message)
+		return c, fmt.Errorf("the default %s; %s", fault.Message, fault.Operator)
 	}
 
 	c.MaxMessage = cmp.Or(c.MaxMessage, message.DefaultBound)
@@ -185,19 +185,23 @@ func (c Config) limitsFor(asked, defaults protocol.Limits) (protocol.Limits, *pr
 		WallTimeout: cmp.Or(asked.WallTimeout, defaults.WallTimeout),
 		Memory:      cmp.Or(asked.Memory, defaults.Memory),
 	}
-	const above = "%s of %s is above this node's maximum of %s; ask for less, or raise --max-%[1]s"
+	above := func(limit string, asked, most any) *protocol.Fault {
+		return protocol.InvalidRequest.Faultf("%s of %s is above this node's maximum of %s", limit, asked, most).
+			WithOperator("ask for less, or raise --max-" + limit)
+	}
 	switch {
 	case l.Timeout < 0 || l.WallTimeout < 0:
-		return l, protocol.InvalidRequest.Faultf("a time limit is negative; use zero for the default")
+		return l, protocol.InvalidRequest.Faultf("a time limit is negative").
+			WithOperator("use zero for the default")
 	case l.Memory < minMemory:
-		return l, protocol.InvalidRequest.Faultf("memory of %s is too little to run in; ask for at least %s",
-			format.Size(l.Memory), format.Size(minMemory))
+		return l, protocol.InvalidRequest.Faultf("memory of %s is too little to run in", format.Size(l.Memory)).
+			WithOperator("ask for at least " + format.Size(minMemory))
 	case l.Timeout > c.MaxLimits.Timeout:
-		return l, protocol.InvalidRequest.Faultf(above, "timeout", l.Timeout, c.MaxLimits.Timeout)
+		return l, above("timeout", l.Timeout, c.MaxLimits.Timeout)
 	case l.WallTimeout > c.MaxLimits.WallTimeout:
-		return l, protocol.InvalidRequest.Faultf(above, "wall-timeout", l.WallTimeout, c.MaxLimits.WallTimeout)
+		return l, above("wall-timeout", l.WallTimeout, c.MaxLimits.WallTimeout)
 	case l.Memory > c.MaxLimits.Memory:
-		return l, protocol.InvalidRequest.Faultf(above, "memory", format.Size(l.Memory), format.Size(c.MaxLimits.Memory))
+		return l, above("memory", format.Size(l.Memory), format.Size(c.MaxLimits.Memory))
 	}
 	return l, nil
 }

@@ -123,7 +123,7 @@ func TestPayloadBounds(t *testing.T) {
 	r.run(client.Request{Code: `"x".repeat(1022)`}).wantValue(t, `"`+strings.Repeat("x", 1022)+`"`)
 	r.run(client.Request{Code: `return t.big().catch(() => "caught")`, Providers: big}).wantValue(t, `"caught"`)
 	r.run(client.Request{Code: `console.log("é".repeat(60)); console.log("more")`}).wantValue(t, "null").
-		wantLogs(t, strings.Repeat("é", 48)+"…", "[console output truncated at 100 bytes; log less, or raise --max-console]")
+		wantLogs(t, strings.Repeat("é", 48)+"…", "[console output truncated at 100 bytes; log less]")
 	r.run(client.Request{Code: `for (let i = 0; i < 5; i++) await t.echo(i); return 5`}).wantValue(t, "5")
 	if got := r.run(client.Request{Code: `for (;;) await t.echo().catch(() => {})`}).wantFault(t, protocol.CallLimit, "--max-calls"); len(got.Calls) != 5 {
 		t.Errorf("%d calls were made", len(got.Calls))

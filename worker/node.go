@@ -194,6 +194,7 @@ func (n *Node) Status() protocol.NodeStatus {
 	status := protocol.NodeStatus{
 		ID: n.id, Name: n.cfg.Name, Version: Version(), Engine: n.engine, Sandbox: n.sandbox, Packages: n.packages,
 		Uptime: time.Since(n.started), Draining: n.draining.Err() != nil,
+		Limits: n.cfg.Limits, MaxCalls: n.cfg.MaxCalls,
 		Slots: n.cfg.Slots, Busy: busy, QueueLimit: n.cfg.Queue, Queued: queued,
 		RetainLimit: n.cfg.MaxRetained, Retained: n.executions.count(), Children: n.pool.Size(),
 		RetainedMemoryLimit: n.cfg.RetainedMemory, RetainedMemory: n.admission.RetainedMemory(),

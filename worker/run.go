@@ -34,7 +34,8 @@ func (n *Node) checkRun(r *request, bound int, defaults protocol.Limits) (protoc
 	case r.Durable != nil && (retains(r.Program) || r.Program.Outbound == protocol.OutboundNative || len(r.Durable.Seed) != 32):
 		return protocol.Limits{}, protocol.InvalidRequest.Faultf("a durable run needs a seed of 32 bytes, and cannot retain handles, be in a session or fetch natively")
 	case r.Program.Outbound == protocol.OutboundNative && n.cfg.Egress.Off:
-		return protocol.Limits{}, protocol.InvalidRequest.Faultf("native outbound access is disabled on this node (--egress=off); use the caller mode")
+		return protocol.Limits{}, protocol.InvalidRequest.Faultf("native outbound access is disabled on this node").
+			WithOperator("use the caller mode, or start the node without --egress=off")
 	}
 	if fault := r.Program.Validate(); fault != nil && !r.partial {
 		return protocol.Limits{}, fault
@@ -95,7 +96,8 @@ func (n *Node) serveRun(ctx context.Context, a *attempt, r *request, j *job) res
 	return response{Outcome: outcome}
 }
 
-var errNoChild = protocol.NoWorkers.Faultf("the node cannot start a child process; its log says why")
+var errNoChild = protocol.NoWorkers.Faultf("the node cannot start a child process").
+	WithOperator("the node's log says why")
 
 // newExecution takes a child from the pool, and keeps the attempt alive if one has to be started.
 // Without an execution, it returns the response that ends the request.

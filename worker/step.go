@@ -41,7 +41,8 @@ func (n *Node) serveStep(ctx context.Context, a *attempt, r *request, j *job) re
 	}
 	fault = a.awaitTurn(e.Lifetime(), r.turn.Ready(), r.arrived, n.cfg.QueueWait, func() *protocol.Fault {
 		return protocol.QueueOverflow.Faultf("this execution runs one job at a time, and an earlier one was still running after %s; "+
-			"try again once that has ended, or raise --queue-wait", n.cfg.QueueWait)
+			"try again once that has ended", n.cfg.QueueWait).
+			WithOperator("raise --queue-wait")
 	})
 	if fault != nil {
 		return refuse(fault)

@@ -35,7 +35,7 @@ func TokenFile(path string) (Authorizer, error) {
 	}
 	return func(_ context.Context, credential string) (string, error) {
 		if credential == "" {
-			return "", errors.New("this node needs a credential; set --credential or PADDOCK_CREDENTIAL")
+			return "", errors.New("this node needs a credential")
 		}
 		// Digests have one length, and every entry is compared, so timing tells nothing about a token.
 		digest, match := sha256.Sum256([]byte(credential)), -1

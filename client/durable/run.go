@@ -172,11 +172,13 @@ func texts(modules map[string]string) map[string]string {
 func (r *Runner) bind(s *stored, request Request) (bridge.Caller, *protocol.Fault) {
 	switch {
 	case r.client == nil:
-		return nil, protocol.InvalidRequest.Faultf("this runner has no client, so it cannot run programs; give durable.New one")
+		return nil, protocol.InvalidRequest.Faultf("this runner has no client, so it cannot run programs").
+			WithOperator("give durable.New a client")
 	case s.journal.Size() >= r.cfg.MaxJournal:
 		return nil, driver.Full(s.id, r.cfg.MaxJournal)
 	case s.Policy && request.NeedsApproval == nil:
-		return nil, protocol.InvalidRequest.Faultf("run %s has an approval policy; resume it from the application that has its NeedsApproval function", s.id)
+		return nil, protocol.InvalidRequest.Faultf("run %s has an approval policy", s.id).
+			WithOperator("resume it from the application that has its NeedsApproval function")
 	case request.MaxWait < 0:
 		return nil, protocol.InvalidRequest.Faultf("MaxWait is %s, and must be positive, or zero for none", request.MaxWait)
 	}
@@ -197,7 +199,8 @@ func (r *Runner) bind(s *stored, request Request) (bridge.Caller, *protocol.Faul
 	var declared []protocol.Provider
 	for _, p := range s.Run.Providers {
 		if !slices.ContainsFunc(request.Providers, func(given client.Provider) bool { return given.Name == p.Name }) {
-			return nil, protocol.InvalidRequest.Faultf("run %s needs the provider %q; resume it with the providers (--mcp) that it started with", s.id, p.Name)
+			return nil, protocol.InvalidRequest.Faultf("run %s needs the provider %q", s.id, p.Name).
+				WithOperator("resume it with the providers (--mcp) that it started with")
 		}
 		declared = append(declared, protocol.Provider(p))
 	}

@@ -53,7 +53,8 @@ func (r *Runner) find(ctx context.Context, id string) (*stored, *protocol.Fault)
 }
 
 func notFound(id string) *protocol.Fault {
-	return protocol.RunNotFound.Faultf("the store has no run %s; check the id and the store (--store), since finished runs also expire", id)
+	return protocol.RunNotFound.Faultf("the store has no run %s; check the id, and note that finished runs expire", id).
+		WithOperator("check that this is the right store (--store)")
 }
 
 // refresh reads what is new.
@@ -153,7 +154,8 @@ func (s *stored) state() (State, *protocol.Fault) {
 	case s.anyDecided():
 		return Ready, nil
 	case !s.waitEnd().IsZero() && time.Now().After(s.waitEnd()):
-		return Failed, protocol.Timeout.Faultf("run %s waited for a decision for more than its MaxWait (--max-wait) of %s; the call log says what took effect", s.id, s.Run.MaxWait)
+		return Failed, protocol.Timeout.Faultf("run %s waited for a decision for more than %s; the call log says what took effect", s.id, s.Run.MaxWait).
+			WithOperator("decide sooner, or raise MaxWait (--max-wait)")
 	}
 	return Waiting, nil
 }

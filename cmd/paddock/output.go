@@ -104,13 +104,14 @@ type jsonError struct {
 	Call      int           `json:"call,omitempty"`
 	ToolCode  string        `json:"toolCode,omitempty"`
 	Retryable bool          `json:"retryable"`
+	Operator  string        `json:"operator,omitempty"`
 }
 
 func newJSONError(fault *protocol.Fault) *jsonError {
 	if fault == nil {
 		return nil
 	}
-	return &jsonError{fault.Code, fault.Name, fault.Message, fault.Module, fault.Line, fault.Column, fault.Call, fault.ToolCode, fault.Retryable()}
+	return &jsonError{fault.Code, fault.Name, fault.Message, fault.Module, fault.Line, fault.Column, fault.Call, fault.ToolCode, fault.Retryable(), fault.Operator}
 }
 
 // marshal is for values that always encode. It leaves <, > and & as they are.

@@ -230,12 +230,13 @@ func (l *Link) Fault(now time.Time) *protocol.Fault {
 type progress struct{ began, last time.Time }
 
 func (p progress) fault(size int, now time.Time) *protocol.Fault {
-	const stalled = "the transfer of a value of %s %s %s; check the network, or send less at a time; the call log says what took effect"
+	const stalled = "the transfer of a value of %s %s %s; send less at a time; the call log says what took effect"
+	const advice = "check the network"
 	switch {
 	case now.Sub(p.last) >= protocol.Silence:
-		return protocol.WorkerLost.Faultf(stalled, format.Size(int64(size)), "stood still for", protocol.Silence)
+		return protocol.WorkerLost.Faultf(stalled, format.Size(int64(size)), "stood still for", protocol.Silence).WithOperator(advice)
 	case now.Sub(p.began) >= maxTransfer:
-		return protocol.WorkerLost.Faultf(stalled, format.Size(int64(size)), "was not over in", maxTransfer)
+		return protocol.WorkerLost.Faultf(stalled, format.Size(int64(size)), "was not over in", maxTransfer).WithOperator(advice)
 	}
 	return nil
 }

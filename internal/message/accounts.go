@@ -13,6 +13,6 @@ func IsRewritten(reply string) bool { return rewritten.MatchString(reply) }
 
 // Rewritten is the fault for a job whose packets cross a service import, which lets only one answer through.
 func Rewritten() *protocol.Fault {
-	return protocol.InvalidRequest.Faultf("NATS rewrote a reply subject, so the caller and the node are in accounts joined by a service import; " +
-		"Paddock needs stream imports in both directions, as in deploy/accounts.conf; nothing ran")
+	return protocol.InvalidRequest.Faultf("NATS rewrote a reply subject, so the caller and the node are in accounts joined by a service import; nothing ran").
+		WithOperator("Paddock needs stream imports in both directions, as in deploy/accounts.conf")
 }

@@ -15,7 +15,8 @@ func (d *Dispatch) verdict(now time.Time, conn Connection) *protocol.Fault {
 	case conn.Closed:
 		return protocol.NoWorkers.Faultf("the NATS connection is closed")
 	case !conn.Connected && quiet >= protocol.Silence:
-		return protocol.NoWorkers.Faultf("the NATS server has been unreachable for %s; check that it runs", protocol.Silence)
+		return protocol.NoWorkers.Faultf("the NATS server has been unreachable for %s", protocol.Silence).
+			WithOperator("check that the NATS server runs")
 	case d.request.Pinned && d.tooOld != nil && d.tooOld.Code != protocol.NoWorkers:
 		return d.tooOld
 	case quiet < d.patience() || now.Before(d.noVerdictBefore):
@@ -29,11 +30,14 @@ func (d *Dispatch) verdict(now time.Time, conn Connection) *protocol.Fault {
 	case d.tooOld != nil && d.handedBack == d.tooOld:
 		return d.tooOld
 	case d.state == Absent:
-		return d.noWorkers("no node listens on %s; start one with `paddock worker`, or check --prefix and `paddock status`", home)
+		return d.noWorkers("no node listens on %s", home).
+			WithOperator("start one with `paddock worker`, or check --prefix and `paddock status`")
 	case conn.Denied != nil:
-		return d.noWorkers("no node answered on %s, and the server said: %v; check the NATS user and --inbox", home, conn.Denied)
+		return d.noWorkers("no node answered on %s, and the server said: %v", home, conn.Denied).
+			WithOperator("check the NATS user and --inbox")
 	}
-	return d.noWorkers("no node answered on %s within %s; check that one runs", home, noAnswer)
+	return d.noWorkers("no node answered on %s within %s", home, noAnswer).
+		WithOperator("check that one runs")
 }
 
 // patience is how long the current state may last without an answer.

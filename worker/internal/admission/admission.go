@@ -94,8 +94,8 @@ func (c *Controller) Enter(job Job) (*Ticket, *protocol.Fault) {
 	case mustStart && !c.fits(t):
 		return nil, c.noMemory()
 	case mustStart && !c.wouldStart(t.slots):
-		return nil, protocol.QueueOverflow.Faultf("the node is full (%d slots, a queue of %d); "+
-			"try again later, add nodes, or raise --slots or --queue", c.cfg.Slots, c.cfg.Queue)
+		return nil, protocol.QueueOverflow.Faultf("the node is full (%d slots, a queue of %d); try again later", c.cfg.Slots, c.cfg.Queue).
+			WithOperator("add nodes, or raise --slots or --queue")
 	case job.Retain:
 		c.retained.count++
 	}

@@ -101,8 +101,8 @@ func (c *Controller) checkRetained(t *Ticket) *protocol.Fault {
 	held := c.retained.own + c.retained.ofTemplates()
 	switch {
 	case !t.kept && c.retained.count >= c.cfg.Retained:
-		return protocol.QueueOverflow.Faultf("the node has no room to retain another execution (limit %d); "+
-			"release one, try again later, or raise --max-retained", c.cfg.Retained)
+		return protocol.QueueOverflow.Faultf("the node has no room to retain another execution (limit %d); try again later", c.cfg.Retained).
+			WithOperator("release one, or raise --max-retained")
 	// The last quarter is left for the executions that there are, or none of them could take another step.
 	case !t.kept && held > c.cfg.RetainedMemory/4*3, held+max(t.worstCase-t.holding.own, 0) > c.cfg.RetainedMemory:
 		return c.noMemory()
@@ -112,7 +112,8 @@ func (c *Controller) checkRetained(t *Ticket) *protocol.Fault {
 
 func (c *Controller) noMemory() *protocol.Fault {
 	return protocol.QueueOverflow.Faultf("the node's sessions and retained executions hold or may need too much of their %s of memory for this job to start; "+
-		"try again later, release some, or raise --retained-memory", format.Size(c.cfg.RetainedMemory))
+		"try again later", format.Size(c.cfg.RetainedMemory)).
+		WithOperator("release some, or raise --retained-memory")
 }
 
 // LacksMemory returns a fault if the job waits for retained memory, and else nil.

@@ -86,5 +86,5 @@ func (p *policy) dial(ctx context.Context, dialer net.Dialer, network, address s
 }
 
 func refusal(address string) error {
-	return fmt.Errorf("the node's egress policy forbids %s; use a host that it allows, or ask its operator to allow this one", address)
+	return fmt.Errorf("the node's egress policy forbids %s; use a host that it allows", address)
 }

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -286,7 +287,7 @@ func (e *Execution) expire() {
 		e.retention.expire.Reset(freezeDelay)
 		e.mu.Unlock()
 	default:
-		e.closeAndUnlock("it was idle for " + e.retention.IdleLimit.String() + " (--retain-idle)")
+		e.closeAndUnlock(wasIdle + e.retention.IdleLimit.String())
 	}
 }
 
@@ -330,13 +331,20 @@ func (e *Execution) closeAndUnlock(reason string) (wasOpen bool) {
 	return true
 }
 
+const wasIdle = "it was idle for "
+
 // ClosedFault is the fault for a step that comes after an execution has closed.
 func ClosedFault(reason string, session bool) *protocol.Fault {
+	advice := ""
+	if strings.HasPrefix(reason, wasIdle) {
+		advice = "raise --retain-idle"
+	}
 	if session {
-		return protocol.ExecutionNotFound.Faultf("the session has ended and its variables are gone, because %s; nothing ran, so start a new session", reason)
+		return protocol.ExecutionNotFound.Faultf("the session has ended and its variables are gone, because %s; nothing ran, so start a new session", reason).
+			WithOperator(advice)
 	}
 	return protocol.ExecutionNotFound.Faultf("the execution is closed: %s; "+
-		"running its program again creates a new one, and repeats that program's calls", reason)
+		"running its program again creates a new one, and repeats that program's calls", reason).WithOperator(advice)
 }
 
 // CauseOf waits for a context to end, and returns the fault that it was cancelled with.

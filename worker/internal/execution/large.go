@@ -46,8 +46,8 @@ func (s *step) awaitsRoom() bool {
 
 // NoRoom is the fault of a job whose time ran out while it waited for room.
 func NoRoom() *protocol.Fault {
-	return protocol.Timeout.Faultf("the job ran out of time while it waited for the node to have memory for a large value; " +
-		"try again, send less at a time, or raise --max-transit")
+	return protocol.Timeout.Faultf("the job ran out of time while it waited for the node to have memory for a large value; send less at a time").
+		WithOperator("raise --max-transit")
 }
 
 // releaseRead gives back the room of the answers that the child has read, which lets more come.

@@ -187,9 +187,11 @@ func (s *step) check(now time.Time) *protocol.Fault {
 	case !now.Before(s.wallEnd) && s.awaitsRoom(), left <= 0 && s.activity() == sleeping && s.calls.native.awaitsRoom():
 		return NoRoom()
 	case left <= 0:
-		return protocol.Timeout.Faultf("the program ran for more than %s, not counting waits for tools; do less, or raise --timeout", s.limits.Timeout)
+		return protocol.Timeout.Faultf("the program ran for more than %s, not counting waits for tools; do less", s.limits.Timeout).
+			WithOperator("raise --timeout")
 	case !now.Before(s.wallEnd):
-		return protocol.Timeout.Faultf("the job took more than %s, waits for tools included; raise --wall-timeout", s.limits.WallTimeout)
+		return protocol.Timeout.Faultf("the job took more than %s, waits for tools included; wait for less, or make independent calls at once", s.limits.WallTimeout).
+			WithOperator("raise --wall-timeout")
 	case s.child.Growth() > s.limits.Memory*3/2+residentSlack:
 		return s.outOfMemory()
 	}
@@ -202,8 +204,8 @@ func (s *step) check(now time.Time) *protocol.Fault {
 }
 
 func (s *step) outOfMemory() *protocol.Fault {
-	return protocol.MemoryLimit.Faultf("the program needed more than %s of memory; hold less at a time, or raise --memory",
-		format.Size(s.limits.Memory))
+	return protocol.MemoryLimit.Faultf("the program needed more than %s of memory; hold less at a time", format.Size(s.limits.Memory)).
+		WithOperator("raise --memory")
 }
 
 func (s *step) died(ctx context.Context) *protocol.Fault {
@@ -262,6 +264,7 @@ func (s *step) onFrame(frame *pipe.Frame) error {
 }
 
 func (s *step) onResult(result message.Result) {
+	result.Fault = withAdvice(result.Fault)
 	s.outcome.Result = result
 	switch {
 	case result.Fault != nil:

@@ -46,7 +46,7 @@ func (m mishap) hint() string {
 		}
 	case "RangeError":
 		if m.message == "Array buffer allocation failed" {
-			return "it does not fit in the memory limit: use a smaller one, or raise --memory"
+			return "it does not fit in the memory limit: use a smaller one"
 		}
 	case "SyntaxError":
 		return m.hintForJSON()

@@ -163,8 +163,8 @@ func (d *driver) consider(c *call) {
 	case c.request.IsRandom():
 		d.settle(c, ended{outcome: host.Outcome{Answer: message.Answer{Value: c.request.Value}}, status: protocol.CallOK})
 	case !c.valid && (c.Approved || !c.Repeatable):
-		d.halt(journal.Blocked, protocol.InvalidRequest.Faultf("%s is next, and the providers have no tool that accepts it; "+
-			"resume the run with the providers that it started with", describeRecorded(c.CallState, "")))
+		d.halt(journal.Blocked, protocol.InvalidRequest.Faultf("%s is next, and the providers have no tool that accepts it", describeRecorded(c.CallState, "")).
+			WithOperator("resume the run with the providers that it started with"))
 	case !c.repeatable && c.Starts > 0:
 		d.doubt(c)
 	case !c.Approved && d.needsApproval(c):

@@ -231,6 +231,6 @@ func (d *driver) show(event client.Event) {
 
 // Full reports a journal that has reached its bound.
 func Full(id string, bound int64) *protocol.Fault {
-	return protocol.JournalFull.Faultf("the journal of run %s has reached its bound of %s; resume it with a higher MaxJournal (--max-journal), "+
-		"and have tools return less", id, format.Size(bound))
+	return protocol.JournalFull.Faultf("the journal of run %s has reached its bound of %s; have tools return less", id, format.Size(bound)).
+		WithOperator("resume it with a higher MaxJournal (--max-journal)")
 }

@@ -99,8 +99,8 @@ func (r *replay) onEnd(fault *protocol.Fault) *protocol.Fault {
 }
 
 func diverged(made, recorded string) *protocol.Fault {
-	return protocol.ReplayDiverged.Faultf("on replay the program made %s where its journal has %s; nothing new ran; "+
-		"resume it on the release and engine that started it, or check its effects and delete the run", made, recorded)
+	return protocol.ReplayDiverged.Faultf("on replay the program made %s where its journal has %s; nothing new ran", made, recorded).
+		WithOperator("resume it on the release and engine that started it, or check its effects and delete the run")
 }
 
 func describeRecorded(c *journal.CallState, other string) string {

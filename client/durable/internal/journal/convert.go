@@ -84,7 +84,7 @@ func NewFault(f *protocol.Fault) *Fault {
 	if f == nil {
 		return nil
 	}
-	return &Fault{f.Code, f.Name, f.Message, f.Module, f.Line, f.Column, f.Stack, f.Call, f.ToolCode}
+	return &Fault{f.Code, f.Name, f.Message, f.Module, f.Line, f.Column, f.Stack, f.Call, f.ToolCode, f.Operator}
 }
 
 // Protocol is the inverse of [NewFault].
@@ -94,5 +94,6 @@ func (f *Fault) Protocol() *protocol.Fault {
 	}
 	return &protocol.Fault{
 		Code: f.Code, Name: f.Name, Message: f.Message, Module: f.Module, Line: f.Line, Column: f.Column, Stack: f.Stack, Call: f.Call, ToolCode: f.ToolCode,
+		Operator: f.Operator,
 	}
 }

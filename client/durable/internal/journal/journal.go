@@ -60,7 +60,8 @@ func (j *Journal) take(data []byte, version string) ([]Commit, *protocol.Fault) 
 	}
 	commits, rest, err := parse(data, j.commits)
 	if format, ok := errors.AsType[tooNew](err); ok {
-		return nil, protocol.JournalTooNew.Faultf("the journal of run %s has format %d, and this release reads up to format %d; upgrade Paddock", j.id, int(format), Format)
+		return nil, protocol.JournalTooNew.Faultf("the journal of run %s has format %d, and this release reads up to format %d", j.id, int(format), Format).
+			WithOperator("upgrade Paddock")
 	} else if err != nil {
 		return nil, Corrupt(j.id, err)
 	}
@@ -103,6 +104,6 @@ func StoreFault(verb, id string, err error) *protocol.Fault {
 
 // Corrupt reports a damaged journal.
 func Corrupt(id string, err error) *protocol.Fault {
-	return protocol.JournalCorrupt.Faultf("the journal of run %s is damaged: %v; it is left as it is, so restore it from a backup, "+
-		"or check its effects by hand and delete the run", id, err)
+	return protocol.JournalCorrupt.Faultf("the journal of run %s is damaged: %v; it is left as it is", id, err).
+		WithOperator("restore it from a backup, or check its effects by hand and delete the run")
 }

@@ -199,4 +199,5 @@ type Fault struct {
 	Stack    string        `json:"stack,omitempty"`
 	Call     int           `json:"call,omitempty"`
 	ToolCode string        `json:"toolCode,omitempty"`
+	Operator string        `json:"operator,omitempty"`
 }

@@ -128,4 +128,7 @@ func (p Printer) Fault(fault *protocol.Fault, sources map[string]Source) {
 			p.line(p.paint(dim, "    "+EscapeLine(strings.TrimSpace(frame))))
 		}
 	}
+	if fault.Operator != "" {
+		p.line(p.paint(bold, "operator:") + " " + EscapeLine(fault.Operator))
+	}
 }

@@ -20,7 +20,7 @@ func TestGuestTextStaysText(t *testing.T) {
 	p.Event(client.Event{CallEnded: call})
 	p.Error(hostile)
 	p.Notef("%s", hostile)
-	p.Fault(&protocol.Fault{Code: hostile, Name: hostile, Message: hostile, Module: hostile, Stack: hostile + "\n" + hostile, Line: 1, Column: 3},
+	p.Fault(&protocol.Fault{Code: hostile, Name: hostile, Message: hostile, Operator: hostile, Module: hostile, Stack: hostile + "\n" + hostile, Line: 1, Column: 3},
 		map[string]Source{hostile: {Text: hostile}})
 	if strings.ContainsAny(out.String(), hostile[1:2]+"\a\r\u009b\u202e\x7f\x00") {
 		t.Errorf("a control character got through: %q", out.String())

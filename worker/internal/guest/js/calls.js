@@ -99,7 +99,7 @@ exports.abandonHeld = abandonHeld;
  */
 function add(call) {
   if (++made > job.calls) {
-    const message = `the program made more than ${job.calls} tool calls and fetches; ask for more in each call, or raise --max-calls`;
+    const message = `the program made more than ${job.calls} tool calls and fetches; ask for more in each call`;
     if (job.state !== "failed") {
       // The program may catch this and loop, so the node hears at once, and will stop it.
       fail("CALL_LIMIT", message);

@@ -96,7 +96,7 @@ exports.succeed = (json, handles) => {
   for (let i = 0; i < handles.length; i += 2) bytes += size(handles[i]) + perEntry;
   if (bytes > job.response && job.response < job.message) {
     const sizes = `${native("size", bytes)}, over the response limit of ${native("size", job.response)}`;
-    fail("PAYLOAD_TOO_LARGE", `the result is ${sizes}; return less, or raise --max-response`);
+    fail("PAYLOAD_TOO_LARGE", `the result is ${sizes}; return less`);
   } else if (bytes > job.message) {
     fail("PAYLOAD_TOO_LARGE", native("tooLarge", "the result", bytes, job.message));
   } else {
@@ -135,7 +135,7 @@ exports.log = (level, text) => {
     send("log", level, text);
   } else {
     const cut = clip(text, remaining);
-    const warning = `[console output truncated at ${native("size", job.console)}; log less, or raise --max-console]`;
+    const warning = `[console output truncated at ${native("size", job.console)}; log less]`;
     job.logged = Infinity;
     if (cut !== "" && logCost(size(cut)) <= remaining) send("log", level, cut);
     send("log", "warn", warning);

@@ -45,7 +45,7 @@ const keepHandlesIn = (found) => (fn, holder, pointer) => {
   const byHolder = mapGet(handleIDs, fn) ?? new Map();
   const id = mapGet(byHolder, holder) ?? handles.length + 1;
   if (id > job.handles || found.length / 2 >= job.handles) {
-    const message = `the execution would have more than ${job.handles} handles; return fewer functions, or raise --max-handles`;
+    const message = `the execution would have more than ${job.handles} handles; return fewer functions`;
     fail("PAYLOAD_TOO_LARGE", message);
     throw new RangeError(message);
   }
