@@ -25,8 +25,16 @@ const (
 // endings has what marks the end of each format that is often small.
 var endings = map[string]string{"image/png": "IEND", "image/jpeg": "\xff\xd9", "image/gif": "\x00;", "application/pdf": "%%EOF"}
 
+var fromURLAlphabet = strings.NewReplacer("-", "+", "_", "/")
+
 // replaceFiles replaces each file in text, be it a data: URL or bare base64, with what mention makes of it.
 func replaceFiles(text string, mention func(Attachment) string) string {
+	// Paths and ids have - and _ too, so the alphabet for URLs counts only where it makes up the whole text.
+	if len(text) >= minSigned && !strings.ContainsAny(text, " +/") {
+		if file := recognize(fromURLAlphabet.Replace(text)); len(file.Data) > 0 {
+			return mention(file)
+		}
+	}
 	var replaced strings.Builder
 	copied := 0
 	for i := 0; i < len(text); i++ {

@@ -67,8 +67,7 @@ func (c *catalog) overview() string {
 	for _, p := range c.providers {
 		fmt.Fprintf(&list, "- %s (%s)%s\n", p.Name, plural(len(p.Tools), "tool"), summary(p.Description))
 	}
-	return "Before writing a program, call `search` to find tools and `describe` to read their declarations. " +
-		"Those two are called as `execute` is, not from a program. The providers, each a global, are:\n\n" + cutEnd(list.String(), maxOverview)
+	return "The providers are:\n\n" + cutEnd(list.String(), maxOverview)
 }
 
 // summary is the start of a description, as the end of a line in a list.

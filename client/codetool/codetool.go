@@ -11,6 +11,7 @@ import (
 
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/typescript"
+	"github.com/paddock/paddock/protocol"
 )
 
 // The default budgets, in bytes.
@@ -44,6 +45,9 @@ type Config struct {
 	Stateful bool
 	// Packages names the npm packages that the nodes have, for the description. [client.Client.Packages] finds them.
 	Packages []string
+	// Nodes is what [client.Client.Nodes] gave. With it, the description states the nodes' own limits
+	// where the request sets none. Without it, the description gives the usual ones, and says so.
+	Nodes []protocol.NodeStatus
 }
 
 // Tool is a tool for a model.

@@ -64,6 +64,8 @@ func describeError(request client.Request, err error, wrote bool) string {
 		text += "\n  " + indented(format.Clip(stack, 600))
 	}
 	switch {
+	case fault.Code == protocol.Unauthorized, fault.Code == protocol.InvalidRequest && fault.Operator != "":
+		return text + "\nNo program can mend this. Tell the user."
 	case !fault.Retryable():
 		return text
 	// A node that is lost takes its record of native fetches with it.
