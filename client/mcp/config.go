@@ -1,17 +1,10 @@
 package mcp
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"os"
-	"regexp"
+	"path/filepath"
 	"slices"
-	"strings"
-
-	"github.com/tailscale/hujson"
-
-	"github.com/paddock/paddock/internal/textfile"
 )
 
 // Server says how to reach one MCP server: by Command or by URL.
@@ -36,249 +29,127 @@ type Server struct {
 
 	// IncludeTools, unless nil, lists the only tools that programs get.
 	IncludeTools []string
-	// ExcludeTools lists tools that programs do not get. Both lists take a tool's own name or its alias.
+	// ExcludeTools lists tools that programs do not get, even if IncludeTools has them. Both lists take
+	// a tool's own name, its alias, or a qualified name such as mcp__server__tool, and globs of these.
 	ExcludeTools []string
+
+	// rules are the filters of the server's file that the two lists cannot express.
+	rules []toolRule
 }
 
-// LoadConfig reads the mcpServers file that MCP hosts use. See [ParseConfig].
+// ReadConfig returns the servers that MCP hosts' files enable, in their order. The
+// filters at the top of any file apply to the servers of all, so one file may hold
+// only filters. A Server carries its tool filters, not all of them in exported
+// fields: copy it whole.
+//
+// The warnings are sentences for a person, such as that a filter names no server.
+// Errors and warnings name the line, and quote no value that may be a secret.
+func ReadConfig(paths ...string) (servers []Server, warnings []string, err error) {
+	var set configSet
+	for _, path := range paths {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			return nil, nil, fmt.Errorf("reading the MCP configuration: %w", err)
+		}
+		set.add(path, data)
+	}
+	return set.resolve()
+}
+
+// LoadConfig is [ReadConfig] for one file, without the warnings.
 func LoadConfig(path string) ([]Server, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, fmt.Errorf("reading the MCP configuration: %w", err)
-	}
-	servers, err := ParseConfig(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return servers, nil
+	servers, _, err := ReadConfig(path)
+	return servers, err
 }
 
-// ParseConfig returns the enabled servers of an mcpServers file, in its order.
-// The file may hold comments and trailing commas. ${VAR} and ${VAR:-default}
-// are replaced from the environment. Errors name the line and hold no value
-// from the file, since values may be secrets.
+// ParseConfig is [LoadConfig] for the contents of a file in the working directory.
+// The file may hold comments and trailing commas. Variables such as ${VAR} and
+// ${VAR:-default} are replaced from the environment.
 func ParseConfig(data []byte) ([]Server, error) {
-	decoded, err := textfile.Decode(data)
-	if err != nil {
-		return nil, err
-	}
-	if strings.TrimSpace(decoded) == "" {
-		return nil, errors.New("the file is empty; " + configShape)
-	}
-	// The parser wants line feeds, also after a comment on the last line.
-	text := []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(decoded) + "\n")
-	// Entries are copied out of READMEs, fence and all. Emptying its lines keeps the numbering.
-	text = regexp.MustCompile("(?m)^[ \t]*(```+|~~~+)\\w*[ \t]*$").ReplaceAll(text, nil)
-	root, err := hujson.Parse(text)
-	if err != nil && bytes.Contains(text, []byte{0}) { // Editors do not show a NUL.
-		return nil, fmt.Errorf("%w; the file holds a NUL, so if it is UTF-16 or UTF-32, save it as UTF-8", syntaxError(err))
-	}
-	if err != nil {
-		return nil, syntaxError(err)
-	}
-	r := &configReader{text: text}
-	servers := r.servers(root)
-	if r.err != nil {
-		return nil, r.err
-	}
-	return servers, nil
+	var set configSet
+	set.add("", data)
+	servers, _, err := set.resolve()
+	return servers, err
 }
 
-const configShape = `write it as {"mcpServers": {"NAME": {"command": "...", "args": [...]}}}`
-
-// syntaxError drops the literal that the parser quotes.
-func syntaxError(err error) error {
-	message := strings.TrimPrefix(err.Error(), "hujson: ")
-	if before, _, found := strings.Cut(message, "invalid literal"); found {
-		message = before + `invalid value; text needs straight double quotes, and each backslash in it is written \\`
-	}
-	return fmt.Errorf("not valid JSON: %s", message)
+// configSet gathers what the files say, and keeps the first error.
+type configSet struct {
+	files       []*configFile
+	entries     []serverEntry
+	serverLists []serverList
+	rules       []toolRule
+	warnings    []string
+	err         error
 }
 
-// configReader walks the syntax tree and keeps the first error.
-type configReader struct {
+// configFile reads one file into its set.
+type configFile struct {
+	*configSet
+	path string // Empty for ParseConfig.
 	text []byte
-	err  error
+	root member
+	// workspace is the project that the file belongs to, and empty for the working directory.
+	workspace string
+	// inputs holds the defaults of VS Code's ${input:ID}.
+	inputs map[string]member
+
+	hasServers, hasFilters, hasProjects bool
 }
 
-func (r *configReader) failf(at hujson.Value, format string, args ...any) {
-	if r.err == nil {
-		line := 1 + bytes.Count(r.text[:at.StartOffset], []byte("\n"))
-		r.err = fmt.Errorf("line %d: %s", line, fmt.Sprintf(format, args...))
+func (c *configSet) add(path string, data []byte) {
+	f := &configFile{configSet: c, path: path, workspace: workspaceOf(path), inputs: map[string]member{}}
+	if c.err == nil && f.parse(data) {
+		c.files = append(c.files, f)
+		f.readSection(f.root, "")
 	}
 }
 
-type member struct {
-	key   string
-	value hujson.Value
-}
-
-// members lists an object's members, leaving out those that are null.
-func (r *configReader) members(v hujson.Value, what string) []member {
-	object, ok := v.Value.(*hujson.Object)
-	if !ok {
-		r.failf(v, "%s must be an object in braces", what)
-		return nil
-	}
-	var members []member
-	seen := map[string]bool{}
-	for _, m := range object.Members {
-		name, _ := m.Name.Value.(hujson.Literal)
-		key := name.String()
-		if key == "//" {
-			continue // The usual stand-in for a comment.
-		}
-		if seen[key] {
-			r.failf(m.Name, "%s has %q twice; remove or rename one", what, key)
-		}
-		seen[key] = true
-		if m.Value.Value.Kind() != 'n' {
-			members = append(members, member{key, m.Value})
-		}
-	}
-	return members
-}
-
-// fold lets mcpServers, mcp_servers and McpServers be one key.
-func fold(key string) string {
-	return strings.ToLower(strings.NewReplacer("_", "", "-", "").Replace(strings.TrimSpace(key)))
-}
-
-func (r *configReader) servers(root hujson.Value) []Server {
-	var servers []Server
-	found := false
-	for _, section := range r.members(root, "the file") {
-		switch fold(section.key) {
-		case "mcp": // Where an editor's settings file nests them.
-			found = true
-			servers = append(servers, r.servers(section.value)...)
-		case "mcpservers", "servers":
-			found = true
-			for _, entry := range r.members(section.value, fmt.Sprintf("%q", section.key)) {
-				if slices.ContainsFunc(servers, func(s Server) bool { return s.Name == entry.key }) {
-					r.failf(entry.value, "two servers are named %q; rename one", entry.key)
-				}
-				if fields := r.members(entry.value, fmt.Sprintf("server %q", entry.key)); r.enabled(fields) {
-					servers = append(servers, r.server(entry, fields))
-				}
-			}
-		}
-	}
-	if !found {
-		r.failf(root, `there is no "mcpServers" key; %s`, configShape)
-	}
-	return servers
-}
-
-func (r *configReader) enabled(fields []member) bool {
-	for _, field := range fields {
-		if key := fold(field.key); key == "disabled" || key == "enabled" {
-			kind := field.value.Value.Kind()
-			if kind != 't' && kind != 'f' {
-				r.failf(field.value, "%q must be true or false, without quotes", field.key)
-			}
-			if (kind == 't') == (key == "disabled") {
-				return false
-			}
-		}
-	}
-	return true
-}
-
-// server reads one entry. Hosts add keys of their own, so unknown ones are passed over.
-func (r *configReader) server(entry member, fields []member) Server {
-	s := Server{Name: entry.key}
-	transport := ""
-	for _, field := range fields {
-		switch fold(field.key) {
-		case "command":
-			s.Command = r.scalar(field)
-		case "args":
-			s.Args = r.list(field)
-		case "env":
-			s.Env = r.table(field)
-		case "cwd":
-			s.Dir = r.scalar(field)
-		case "url", "serverurl", "httpurl":
-			s.URL = strings.TrimSpace(r.scalar(field))
-		case "headers":
-			s.Headers = r.table(field)
-		case "includetools":
-			s.IncludeTools = r.list(field)
-		case "excludetools", "disabledtools":
-			s.ExcludeTools = append(s.ExcludeTools, r.list(field)...)
-		case "type", "transport":
-			transport = fold(r.scalar(field))
-			if !slices.Contains([]string{"", "stdio", "http", "streamablehttp", "sse"}, transport) {
-				r.failf(field.value, "server %q: %q must be stdio, http or sse", s.Name, field.key)
-			}
-		case "envfile":
-			r.failf(field.value, `server %q: "envFile" is not supported; list the variables under "env", as "${NAME}"`, s.Name)
-		}
-	}
-	switch {
-	case transport == "stdio" && s.Command == "":
-		r.failf(entry.value, `server %q has the type stdio, so it needs a "command"`, s.Name)
-	case transport == "stdio":
-		s.URL = ""
-	case transport != "" && s.URL == "":
-		r.failf(entry.value, `server %q has an HTTP type, so it needs a "url"`, s.Name)
-	case transport != "":
-		s.Command, s.SSE = "", transport == "sse"
-	}
-	if err := s.validate(); err != nil {
-		r.failf(entry.value, "%v", err)
-	}
-	return s
-}
-
-func (r *configReader) list(field member) []string {
-	array, ok := field.value.Value.(*hujson.Array)
-	if !ok {
-		r.failf(field.value, `%q must be a list, such as ["one", "two"]`, field.key)
-		return nil
-	}
-	items := make([]string, len(array.Elements))
-	for i, element := range array.Elements {
-		items[i] = r.scalar(member{fmt.Sprintf("%s[%d]", field.key, i), element})
-	}
-	return items
-}
-
-func (r *configReader) table(field member) map[string]string {
-	table := map[string]string{}
-	for _, m := range r.members(field.value, fmt.Sprintf("%q", field.key)) {
-		table[m.key] = r.scalar(m)
-	}
-	return table
-}
-
-// scalar reads text. A number or a boolean stands for the way it is written.
-func (r *configReader) scalar(field member) string {
-	literal, ok := field.value.Value.(hujson.Literal)
-	if !ok || literal.Kind() == 'n' {
-		r.failf(field.value, "%q must be text in double quotes", field.key)
+// workspaceOf gives X for a file in X/.vscode or X/.cursor. In the home folder, such a file serves every project.
+func workspaceOf(path string) string {
+	folder := filepath.Dir(absolute(path))
+	home, _ := os.UserHomeDir()
+	project, name := filepath.Dir(folder), filepath.Base(folder)
+	if path == "" || name != ".vscode" && name != ".cursor" || project == filepath.Clean(home) {
 		return ""
 	}
-	if literal.Kind() != '"' {
-		return string(literal)
+	return project
+}
+
+func (c *configSet) resolve() ([]Server, []string, error) {
+	c.checkLayouts()
+	var servers []Server
+	origins := map[string]*configFile{}
+	for _, entry := range c.entries {
+		server, ok := c.admit(entry)
+		switch origin := origins[entry.key]; {
+		case !ok:
+			continue
+		case origin == entry.file:
+			entry.file.failf(entry.member, "two servers are named %q; rename one", entry.key)
+		case origin != nil:
+			entry.file.failf(entry.member, "an earlier --mcp file also has a server named %q; rename one", entry.key)
+		}
+		origins[entry.key] = entry.file
+		servers = append(servers, server)
 	}
-	variable := regexp.MustCompile(`\$?\$\{(env:|input:)?([A-Za-z_][\w-]*)(:-[^}]*)?\}`)
-	return variable.ReplaceAllStringFunc(literal.String(), func(reference string) string {
-		if strings.HasPrefix(reference, "$$") {
-			return reference[1:]
-		}
-		parts := variable.FindStringSubmatch(reference)
-		source, name, fallback := parts[1], parts[2], parts[3]
-		value, set := os.LookupEnv(name)
+	if c.err != nil {
+		return nil, nil, c.err
+	}
+	c.warnOfUnknownServers()
+	c.shareRules(servers)
+	return servers, c.warnings, nil
+}
+
+// checkLayouts refuses a file that gives neither servers nor filters for another's.
+func (c *configSet) checkLayouts() {
+	anyServers := slices.ContainsFunc(c.files, func(f *configFile) bool { return f.hasServers })
+	for _, f := range c.files {
 		switch {
-		case source == "input:":
-			r.failf(field.value, "%q uses ${input:%s}, which only an editor can ask for; use an environment variable, as ${NAME}", field.key, name)
-		case value == "" && fallback != "":
-			return fallback[len(":-"):]
-		case !set:
-			r.failf(field.value, "%q uses ${%s}, which is not set; export it, or give a default as ${%[2]s:-value}", field.key, name)
+		case f.hasServers, f.hasFilters && anyServers:
+		case f.hasProjects:
+			f.failf(f.root, `there is no "mcpServers" key, at the top or under "projects" for the working directory; run Paddock in the project's folder`)
+		default:
+			f.failf(f.root, `there is no "mcpServers" key; %s`, configShape)
 		}
-		return value
-	})
+	}
 }

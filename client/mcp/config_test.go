@@ -14,7 +14,7 @@ func TestParseConfig(t *testing.T) {
 	const file = `{
   // Comments and trailing commas are fine.
   "mcpServers": {
-    "zoë": {"command": "npx", "args": ["-y", 8080, "${EMPTY:-here}", "$${TOKEN}", "$TOKEN"], "cwd": "/srv", "autoApprove": [],
+    "zoë": {"command": "npx", "args": ["-y", 8080, "${EMPTY:-here}", "$${TOKEN}", "$TOKEN", "$UNSET"], "cwd": "/srv", "autoApprove": [],
             "env": {"KEY": "${env:TOKEN}", "DEBUG": true, "NONE": null}, "disabled": false},
     "off": {"command": "${UNSET}", "disabled": true},
     /* "old": {"command": "old"}, */
@@ -22,7 +22,7 @@ func TestParseConfig(t *testing.T) {
   },
 } // The end.`
 	want := []Server{
-		{Name: "zoë", Command: "npx", Args: []string{"-y", "8080", "here", "${TOKEN}", "$TOKEN"}, Dir: "/srv", Env: map[string]string{"KEY": "t0k", "DEBUG": "true"}},
+		{Name: "zoë", Command: "npx", Args: []string{"-y", "8080", "here", "${TOKEN}", "t0k", "$UNSET"}, Dir: "/srv", Env: map[string]string{"KEY": "t0k", "DEBUG": "true"}},
 		{Name: "crm", URL: "https://crm.test/mcp", Headers: map[string]string{"Authorization": "Bearer t0k"}, ExcludeTools: []string{"drop"}},
 	}
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(file)
@@ -66,10 +66,16 @@ func TestConfigErrors(t *testing.T) {
 		{entry("\"command\": \"x\",\n\"args\": \"secret\""), `line 3: "args" must be a list`},
 		{entry(`"command": ["x"]`), `"command" must be text`},
 		{entry(`"command": "x", "disabled": "true"`), "true or false"},
-		{entry(`"command": "x", "envFile": ".env"`), "not supported"},
+		{entry(`"command": "x", "envFile": "secret.env"`), `line 2: "envFile" names a file that cannot be read`},
 		{entry(`"command": "secret${NOT_SET_ANYWHERE}"`), "${NOT_SET_ANYWHERE}, which is not set"},
 		{entry(`"command": "${input:api-key}"`), "only an editor"},
 		{entry(`"command": "x"}, "a": {"command": "y"`), `"a" twice`},
+		{`{"mcpServers": {"a": {"command": "x"}}, "servers": {"a": {"command": "y"}}}`, `two servers are named "a"`},
+		{`{"permissions": {"deny": ["mcp__a"]}}`, `no "mcpServers"`},
+		{`{"projects": {"/elsewhere": {"mcpServers": {}}}}`, "run Paddock in the project's folder"},
+		{`{"mcp": {"a": {"type": "local", "command": []}}}`, `needs a "command"`},
+		{`{"mcp": {"a": {"command": ["{file:secret}"]}}}`, "cannot be read"},
+		{`{"inputs": [{"id": "i", "default": "${input:i}"}], "servers": {"a": {"command": "${input:i}"}}}`, "uses an input itself"},
 	} {
 		_, err := ParseConfig([]byte(c.text))
 		if wantError(t, err, c.says); err != nil && strings.Contains(err.Error(), "secret") {

@@ -1,7 +1,7 @@
 package main
 
 import (
-	"slices"
+	"log/slog"
 	"time"
 
 	"github.com/paddock/paddock/client/mcp"
@@ -10,23 +10,20 @@ import (
 
 // toolFlags name the MCP servers that are a program's providers.
 type toolFlags struct {
-	MCP        []string       `name:"mcp" sep:"none" placeholder:"FILE" help:"An mcpServers file; each server is a provider. May be repeated."`
+	MCP        []string       `name:"mcp" sep:"none" placeholder:"FILE" help:"An MCP host's file of servers, such as mcp.json; each is a provider. May be repeated."`
 	MCPTimeout units.Duration `name:"mcp-timeout" placeholder:"TIME" help:"How long an MCP server has to start. Default: 1min."`
 }
 
-func (f toolFlags) load() (mcp.Config, error) {
-	config := mcp.Config{StartTimeout: time.Duration(f.MCPTimeout)}
-	for _, path := range f.MCP {
-		servers, err := mcp.LoadConfig(path)
-		if err != nil {
-			return config, usage(err)
-		}
-		for _, server := range servers {
-			if slices.ContainsFunc(config.Servers, func(s mcp.Server) bool { return s.Name == server.Name }) {
-				return config, usagef("%s: an earlier --mcp file also has a server named %q; rename one", path, server.Name)
-			}
-		}
-		config.Servers = append(config.Servers, servers...)
+func (f toolFlags) load() (mcp.Config, error) { return f.loadLogging(warnings()) }
+
+// loadLogging is load for a command that has a log of its own, which gets the files' warnings.
+func (f toolFlags) loadLogging(logger *slog.Logger) (mcp.Config, error) {
+	servers, problems, err := mcp.ReadConfig(f.MCP...)
+	if err != nil {
+		return mcp.Config{}, usage(err)
 	}
-	return config, nil
+	for _, problem := range problems {
+		logger.Warn(problem)
+	}
+	return mcp.Config{Servers: servers, StartTimeout: time.Duration(f.MCPTimeout)}, nil
 }

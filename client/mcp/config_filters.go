@@ -1,0 +1,206 @@
+package mcp
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// filterKind is what a key's list means.
+type filterKind int
+
+const (
+	allowsTools filterKind = iota + 1
+	deniesTools
+	asksFirst
+	allowsServers
+	allowsServersUnlessEmpty
+	deniesServers
+	// holdsFilters is an object with further keys in it.
+	holdsFilters
+	// filtersNothing only spares the person a question, or concerns the host's own tools.
+	filtersNothing
+)
+
+// toolFilterKeys holds the folded paths that mean the same in a server's entry and at the top of a file.
+var toolFilterKeys = keyKinds(map[filterKind]string{
+	allowsTools: "includetools includedtools enabledtools availabletools tools.include",
+	deniesTools: "excludetools excludedtools disabledtools disallowedtools deniedtools denytools blockedtools " +
+		"tools.exclude tools.deny permissions.deny",
+	asksFirst:      "permissions.ask tools.confirmationrequired",
+	holdsFilters:   "permissions",
+	filtersNothing: "permissions.allow filtermapping defertools",
+})
+
+// entryFilterKeys holds those of a server's entry.
+var entryFilterKeys = keyKinds(map[filterKind]string{
+	allowsTools: "tools allowedtools allowtools tools.allow tools.allowed",
+})
+
+// topFilterKeys holds those of the top of a file.
+var topFilterKeys = keyKinds(map[filterKind]string{
+	allowsTools:              "tools",
+	allowsServers:            "allowedmcpservers",
+	allowsServersUnlessEmpty: "mcp.allowed allowmcpservers enabledmcpjsonservers",
+	deniesServers:            "mcp.excluded excludemcpservers deniedmcpservers disabledmcpservers disabledmcpjsonservers",
+	filtersNothing:           "tools.allowed tools.core coretools mcpallowlist permissions.additionaldirectories",
+})
+
+func keyKinds(paths map[filterKind]string) map[string]filterKind {
+	kinds := map[string]filterKind{}
+	for kind, list := range paths {
+		for path := range strings.FieldsSeq(list) {
+			kinds[path] = kind
+		}
+	}
+	return kinds
+}
+
+// readFilter reads a key outside the servers' entries, which may be a filter.
+func (f *configFile) readFilter(m member, path string) {
+	kind := max(toolFilterKeys[path], topFilterKeys[path])
+	f.hasFilters = f.hasFilters || kind != 0
+	switch {
+	case path == "permission", path == "permissions" && f.isRuleList(m): // See readOpencodeSwitches.
+		f.hasFilters = true
+	case path == "enabledmcpjsonservers" && f.approvesAllServers():
+	case path == "allowedtools":
+		if !m.isEmpty() {
+			f.warnf(m, `%q at the top of a file only spares a host's question, and hides no tool; to allow only these, write "includeTools"`, m.key)
+		}
+	case kind == holdsFilters, path == "tools" && m.isObject():
+		for _, inner := range f.members(m) {
+			if path != "tools" || !isToolSwitch(inner) {
+				f.readFilter(member{m.key + "." + inner.key, inner.value}, path+"."+fold(inner.key))
+			}
+		}
+	case kind == allowsTools:
+		f.rules = append(f.rules, onlyTools(f.toolPatterns(m, ownNameFirst)))
+	case kind == deniesTools:
+		for _, pattern := range f.toolPatterns(m, anyName) {
+			if hostTool.MatchString(pattern.text) {
+				pattern.label = "" // It still hides a server's tool of that name, but need not match one.
+			}
+			f.rules = append(f.rules, toolRule{hide: pattern})
+		}
+	case kind == asksFirst:
+		for _, pattern := range f.toolPatterns(m, anyName) {
+			if !hostTool.MatchString(pattern.text) {
+				f.warnOfAsking(pattern)
+			}
+		}
+	case kind == allowsServers, kind == allowsServersUnlessEmpty, kind == deniesServers:
+		f.readServerList(m, kind)
+	case kind == 0:
+		f.warnIfFilter(m, false)
+	}
+}
+
+func (f *configFile) approvesAllServers() bool {
+	all, ok := f.root.find("enableallprojectmcpservers")
+	return ok && f.boolean(all)
+}
+
+// readServerFilter reads a key of a server's entry, which may be a filter.
+func (f *configFile) readServerFilter(s *Server, m member, path string) {
+	switch kind := max(toolFilterKeys[path], entryFilterKeys[path]); {
+	case kind == holdsFilters, path == "tools" && m.isObject():
+		var switches []toolSwitch
+		for _, inner := range f.members(m) {
+			innerPath := path + "." + fold(inner.key)
+			if path == "tools" && max(toolFilterKeys[innerPath], entryFilterKeys[innerPath]) == 0 {
+				switches = append(switches, f.toolSwitch(inner.key, inner, ownNameFirst))
+			} else {
+				f.readServerFilter(s, member{m.key + "." + inner.key, inner.value}, innerPath)
+			}
+		}
+		s.rules = append(s.rules, f.switchRules(switches)...)
+	case kind == allowsTools, kind == deniesTools:
+		s.addList(f.toolPatterns(m, ownNameFirst), kind, variableReference.MatchString(m.value.String()))
+	case kind == asksFirst:
+		for _, pattern := range f.toolPatterns(m, ownNameFirst) {
+			f.warnOfAsking(pattern)
+		}
+	case kind == 0:
+		f.warnIfFilter(m, true)
+	}
+}
+
+// addList puts a list in the server's exported fields where it can. A second allow list has no
+// place there, and neither has one with variables, whose values a warning would then quote.
+func (s *Server) addList(patterns []toolPattern, kind filterKind, hasVariables bool) {
+	texts := make([]string, len(patterns))
+	for i, pattern := range patterns {
+		texts[i] = pattern.text
+	}
+	switch {
+	case kind == allowsTools && (hasVariables || s.IncludeTools != nil):
+		s.rules = append(s.rules, onlyTools(patterns))
+	case kind == allowsTools:
+		s.IncludeTools = texts
+	case hasVariables:
+		for _, pattern := range patterns {
+			s.rules = append(s.rules, toolRule{hide: pattern})
+		}
+	default:
+		s.ExcludeTools = append(s.ExcludeTools, texts...)
+	}
+}
+
+func (f *configFile) toolPatterns(list member, reading nameReading) []toolPattern {
+	items := []member{list}
+	if list.written() != "*" { // Copilot takes "*" for ["*"].
+		items = f.items(list)
+	}
+	patterns := make([]toolPattern, len(items))
+	for i, item := range items {
+		label := fmt.Sprintf("%s: %s in %q", f.place(item), quoteName(item.written()), item.key)
+		patterns[i] = toolPattern{text: f.namePattern(item), reading: reading, label: label}
+	}
+	return patterns
+}
+
+// namePattern reads an entry of a filter list.
+func (f *configFile) namePattern(item member) string {
+	if !item.isText() {
+		f.failf(item, "each entry of %q must be a name in double quotes", item.key)
+	}
+	return f.checkGlob(item, strings.TrimSpace(variables{file: f, script: true}.expand(item)))
+}
+
+func (f *configFile) checkGlob(at member, pattern string) string {
+	if name, _, _ := strings.Cut(pattern, "("); !validGlob(name) {
+		f.failf(at, `%q has a pattern that is not valid; close each [ with ], and write \\[ for the character itself`, at.key)
+	}
+	return pattern
+}
+
+// hostTool matches the rules for the own tools of Claude Code, Cursor and Gemini CLI, such as Bash(rm:*).
+var hostTool = regexp.MustCompile(`^(Agent|AskUserQuestion|Bash|Edit|Glob|Grep|LS|MultiEdit|NotebookEdit|PowerShell|Read|Shell|ShellTool|Skill|Task|` +
+	`TodoWrite|WebFetch|WebSearch|Write|run_shell_command|google_web_search|save_memory|web_fetch|write_file|replace)(\(|$)`)
+
+// shareRules gives every server the rules from the top of the files.
+func (c *configSet) shareRules(servers []Server) {
+	for i := range c.rules {
+		c.rules[i].hide.tally = c.tally(c.rules[i].hide, servers)
+		for j, pattern := range c.rules[i].except {
+			c.rules[i].except[j].tally = c.tally(pattern, servers)
+		}
+	}
+	for i := range servers {
+		servers[i].rules = append(servers[i].rules, c.rules...)
+	}
+}
+
+// tally starts the count of a pattern's matches. One that names a server which is switched off is no mistake.
+func (c *configSet) tally(pattern toolPattern, servers []Server) *matchTally {
+	t := &matchTally{waiting: map[string]bool{}}
+	for _, server := range servers {
+		t.waiting[server.Name] = true
+	}
+	t.settled = slices.ContainsFunc(c.entries, func(e serverEntry) bool {
+		return !t.waiting[e.key] && len(pattern.toolGlobs(e.key)) > 0
+	})
+	return t
+}

@@ -1,0 +1,138 @@
+package mcp
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// layout is the way that a host lists its servers, where that changes how an entry is read.
+type layout int
+
+const (
+	commonLayout   layout = iota // "mcpServers"
+	vscodeLayout                 // "servers"
+	opencodeLayout               // directly under "mcp"
+	zedLayout                    // "context_servers"
+)
+
+// serverSections holds the folded paths of the objects that list servers.
+var serverSections = map[string]layout{
+	"mcpservers":     commonLayout,
+	"mcp.mcpservers": commonLayout,
+	"servers":        vscodeLayout,
+	"mcp.servers":    vscodeLayout,
+	"contextservers": zedLayout,
+}
+
+// readSection reads the file's top, or the "mcp" object in it, whose prefix is "mcp.".
+func (f *configFile) readSection(section member, prefix string) {
+	for _, m := range f.members(section) {
+		path := prefix + fold(m.key)
+		layout, listsServers := serverSections[path]
+		switch {
+		case listsServers:
+			f.readServers(m, layout)
+		case prefix != "" && hasAny(m, "command", "url", "type"):
+			f.hasServers = true
+			f.entries = append(f.entries, serverEntry{m, f, opencodeLayout})
+		case prefix != "" && hasAny(m, "enabled") && topFilterKeys[path] == 0:
+			// opencode switches a server from another file in this way.
+			if enabled, _ := m.find("enabled"); enabled.isFalse() {
+				f.hasFilters = true
+				f.serverLists = append(f.serverLists, serverList{file: f, deny: true, patterns: []*serverPattern{{at: m, name: m.key}}})
+			}
+		case path == "mcp":
+			f.readSection(m, "mcp.")
+		case path == "inputs" || path == "mcp.inputs":
+			f.readInputs(m)
+		case path != "projects":
+			f.readFilter(m, path)
+		}
+	}
+	if prefix == "" {
+		f.readProject()
+		f.readOpencodeSwitches()
+		f.readZedSwitches()
+	}
+}
+
+func hasAny(m member, keys ...string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool {
+		_, found := m.find(key)
+		return found
+	})
+}
+
+func (f *configFile) readServers(section member, layout layout) {
+	f.hasServers = true
+	for _, m := range f.members(section) {
+		f.entries = append(f.entries, serverEntry{m, f, layout})
+	}
+}
+
+func (f *configFile) readInputs(inputs member) {
+	if !inputs.isList() {
+		return
+	}
+	for _, input := range f.items(inputs) {
+		id, hasID := input.find("id")
+		if fallback, ok := input.find("default"); ok && hasID {
+			f.inputs[id.written()] = fallback
+		}
+	}
+}
+
+// readProject reads what ~/.claude.json holds for the project in the working directory.
+func (f *configFile) readProject() {
+	projects, ok := f.root.find("projects")
+	if !ok || !projects.isObject() {
+		return
+	}
+	f.hasProjects = true
+	all := f.members(projects)
+	for _, folder := range projectFolders() {
+		i := slices.IndexFunc(all, func(project member) bool { return project.isObject() && sameFolder(project.key, folder) })
+		if i < 0 {
+			continue
+		}
+		for _, m := range f.members(all[i]) {
+			switch key := fold(m.key); key {
+			case "mcpservers": // The project's servers replace the user's of the same name.
+				own := f.members(m)
+				f.entries = slices.DeleteFunc(f.entries, func(e serverEntry) bool {
+					return e.file == f && slices.ContainsFunc(own, func(server member) bool { return server.key == e.key })
+				})
+				f.readServers(m, commonLayout)
+			case "allowedtools", "enabledmcpservers", "enabledmcpjsonservers": // Records of what the person has approved.
+			default:
+				f.readFilter(m, key)
+			}
+		}
+		return
+	}
+}
+
+// projectFolders gives the working directory, and then the root of its Git repository.
+func projectFolders() []string {
+	for folder := absolute("."); folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		if _, err := os.Stat(filepath.Join(folder, ".git")); err == nil {
+			return []string{".", folder}
+		}
+	}
+	return []string{"."}
+}
+
+func sameFolder(project, folder string) bool {
+	a, errA := os.Stat(project)
+	b, errB := os.Stat(folder)
+	return filepath.IsAbs(project) && errA == nil && errB == nil && os.SameFile(a, b)
+}
+
+// absolute keeps the path as it is if the working directory is gone.
+func absolute(path string) string {
+	if full, err := filepath.Abs(path); err == nil {
+		return full
+	}
+	return path
+}

@@ -1,0 +1,213 @@
+package mcp
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// writeFiles makes a folder of files, given as name and text in turn, and returns their paths.
+func writeFiles(t *testing.T, files ...string) (paths []string) {
+	t.Helper()
+	folder := t.TempDir()
+	for file := range slices.Chunk(files, 2) {
+		path := filepath.Join(folder, file[0])
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(file[1]), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		paths = append(paths, path)
+	}
+	return paths
+}
+
+// filterFile has the servers db and my.web, with further keys in db's entry and at the top.
+func filterFile(entry, top string) string {
+	return fmt.Sprintf(`{"mcpServers": {"db": {"command": "run", "args": ["db"], %s}, "my.web": {"url": "https://web.test/mcp"}}, %s}`, entry, top)
+}
+
+// filtered shows what programs get when every server lists the same three tools.
+func filtered(t *testing.T, paths ...string) (string, []string) {
+	t.Helper()
+	servers, warnings, err := ReadConfig(paths...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var shown []string
+	for _, server := range servers {
+		kept, more := server.offered([]listedTool{{Name: "items"}, {Name: "drop_table"}, {Name: "drop-row"}})
+		warnings = append(warnings, more...)
+		var names []string
+		for _, tool := range kept {
+			names = append(names, tool.Name)
+		}
+		shown = append(shown, fmt.Sprint(server.Name, names))
+	}
+	return strings.Join(shown, " "), warnings
+}
+
+const (
+	wholeDB  = "db[items drop_table drop-row]"
+	wholeWeb = "my.web[items drop_table drop-row]"
+)
+
+// checkFilter fails on a warning, other than that a server is left with no tools.
+func checkFilter(t *testing.T, entry, top, want string) {
+	t.Helper()
+	got, warnings := filtered(t, writeFiles(t, "mcp.json", filterFile(entry, top))...)
+	if got != want || len(warnings) != strings.Count(want, "[]") {
+		t.Errorf("with %s%s: got %s and %q, want %s", entry, top, got, warnings, want)
+	}
+}
+
+func TestFiltersInAnEntry(t *testing.T) {
+	t.Setenv("HIDE", "drop_*")
+	for want, entries := range map[string][]string{
+		"db[items]": {
+			`"allowedTools": ["items"]`, `"tools": ["it*"]`, `"enabled_tools": [" items "]`, `"includeTools": ["mcp__db__items"]`, `"includeTools": ["items(n)"]`,
+			`"excludeTools": ["drop_*"]`, `"disabledTools": ["db.drop?*"]`, `"blockedTools": ["[!i]*"]`, `"excludeTools": ["${HIDE}"]`,
+			`"tools": ["*"], "disallowedTools": ["drop_table", "drop_row"]`, `"tools": ["items", "drop_table"], "allowedTools": ["items", "drop-row"]`,
+			`"tools": {"*": false, "items": true}`, `"tools": {"include": ["*"], "exclude": ["d*"]}`, `"permissions": {"deny": ["drop*"], "allow": ["drop*"]}`,
+		},
+		"db[drop_table drop-row]": {`"tools": ["d*"]`}, // The glob is not taken to cover the server's name.
+		"db[]":                    {`"tools": []`, `"excludeTools": ["*"]`, `"tools": ["items"], "excludeTools": ["items"]`},
+		wholeDB: {
+			`"tools": ["*"]`, `"tools": "*"`, `"tools": ["db/*"]`, `"excludeTools": []`,
+			`"alwaysAllow": ["items"], "autoApprove": ["items"], "trust": true, "timeout": 5, "oauth": {"enabled": true}`,
+		},
+	} {
+		for _, entry := range entries {
+			checkFilter(t, entry, "", want+" "+wholeWeb)
+		}
+	}
+}
+
+func TestQualifiedNames(t *testing.T) {
+	for _, form := range []string{"mcp__%s__%s", "mcp_%s_%s", "mcp:%s:%s", "Mcp(%s:%s)", "@%s/%s", "%s(%s)", "%s__%s", "%s.%s", "%s/%s", "%s:%s", "%s_%s", "%s-%s", "mcp__%s__%s(*)"} {
+		list := func(key, server, tool string) string {
+			return fmt.Sprintf(`%q: [%q]`, key, fmt.Sprintf(form, server, tool))
+		}
+		checkFilter(t, list("excludeTools", "db", "drop_table"), "", "db[items drop-row] "+wholeWeb)
+		checkFilter(t, "", list("excludeTools", "db", "drop*"), "db[items] "+wholeWeb)
+		checkFilter(t, "", list("excludeTools", "my_web", "*"), wholeDB+" my.web[]")
+		checkFilter(t, "", list("includeTools", "my.web", "items"), "db[] my.web[items]")
+	}
+}
+
+func TestFiltersAtTheTop(t *testing.T) {
+	for want, tops := range map[string][]string{
+		"db[items] my.web[items]": {
+			`"excludeTools": ["drop_*", "run_shell_command(rm)"]`, `"tools": {"sandbox": false, "useRipgrep": true, "core": ["x"], "exclude": ["drop*"]}`,
+			`"disallowedTools": ["mcp__*__drop*"]`, `"permissions": {"deny": ["Mcp(*:drop*)"]}`, `"tools": ["items"]`, `"tools": {"*_drop*": false}`,
+		},
+		"db[items] " + wholeWeb: {
+			`"permissions": {"allow": ["mcp__db"], "deny": ["Bash(rm [)", "Read(./.env)", "mcp__db__drop*"], "defaultMode": "plan"}`,
+			`"tools": {"write": false, "db_*": false, "db_items": true}`,
+			`"permission": {"bash": {"*": "ask"}, "db_drop*": {"*": "deny"}, "*": "allow"}`,
+			`"tools": {"db_drop*": false}, "permission": {"db_drop*": "allow"}`,
+			`"permissions": [{"action": "db_drop*", "resource": "*", "effect": "deny"}]`,
+			`"tools": {"my_web*": false}, "agent": {"build": {"tools": {"my_web*": true, "db_drop*": false}}}`,
+			`"agent": {"profiles": {"write": {"context_servers": {"db": {"tools": {"drop_table": false, "drop-row": false}}}}}}`,
+			`"agent": {"tool_permissions": {"default": "allow", "tools": {"terminal": {"default": "deny"}, "mcp:db:drop*": {"default": "deny"}}}}`,
+		},
+		"db[items] my.web[]": {
+			`"permission": {"*": "deny", "read": "allow", "db_items": "allow"}`,
+			`"assistant": {"default_profile": "p", "profiles": {"write": {}, "p": {"context_servers": {"db": {"tools": {"items": true}}}}}}`,
+		},
+		"db[] " + wholeWeb: {`"permissions": {"deny": ["mcp__db"]}`, `"excludeTools": ["db"]`, `"tools": {"db_items": true, "db*": false}`},
+		"db[] my.web[]":    {`"permission": "deny"`, `"permissions": {"deny": ["mcp__*"]}`, `"agent": {"default_profile": "minimal"}`},
+		wholeDB: {
+			`"mcp": {"allowed": ["db"]}`, `"mcp": {"excluded": ["my*"]}`, `"mcp.excluded": ["my_web"]`, `"allowMCPServers": ["db"]`, `"excludeMCPServers": ["my.web"]`,
+			`"mcp": {"allowed": ["*"], "excluded": ["my.web"]}`, `"enabledMcpjsonServers": ["db"]`, `"mcp": {"my.web": {"enabled": false}}`,
+			`"disabledMcpjsonServers": ["my.web"], "permissions": {"deny": ["mcp__my_web__items"]}`,
+			`"deniedMcpServers": [{"serverName": "my.web"}]`, `"deniedMcpServers": [{"serverUrl": "https://*.TEST/*"}]`,
+			`"allowedMcpServers": [{"serverCommand": ["run", "db"]}]`,
+		},
+		wholeWeb: {`"deniedMcpServers": [{"serverCommand": ["run", "db"]}]`, `"allowedMcpServers": [{"serverUrl": "https://web.test/*"}]`},
+		wholeDB + " " + wholeWeb: {
+			`"mcp": {"allowed": []}`, `"enabledMcpjsonServers": ["db"], "enableAllProjectMcpServers": true`, `"permissions": {"allow": ["mcp__db__items"]}`,
+			`"tools": {"allowed": ["items"]}, "files.exclude": {"a": true, "a": true}, "chat.tools.terminal.autoApprove": {"ls": true}, "agent": "mine"`,
+		},
+	} {
+		for _, top := range tops {
+			checkFilter(t, "", top, want)
+		}
+	}
+}
+
+func TestAllowedNameDoesNotAdmitAnotherCommand(t *testing.T) {
+	top := `"allowedMcpServers": [{"serverName": "db"}, {"serverName": "my.web"}, {"serverCommand": ["run", "other"]}]`
+	if got, _ := filtered(t, writeFiles(t, "mcp.json", filterFile("", top))...); got != wholeWeb {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestServerThatIsLeftOutIsNotRead(t *testing.T) {
+	checkFilter(t, `"env": {"KEY": "${NOT_SET_ANYWHERE}"}`, `"mcp": {"excluded": ["db"]}`, wholeWeb)
+}
+
+func TestFileOfFiltersAppliesToOtherFiles(t *testing.T) {
+	paths := writeFiles(t, "settings.json", `{"permissions": {"deny": ["mcp__db__drop*"]}, "disabledMcpjsonServers": ["my.web"]}`, ".mcp.json", filterFile("", ""))
+	if got, warnings := filtered(t, paths...); got != "db[items]" || warnings != nil {
+		t.Errorf("got %s and %q", got, warnings)
+	}
+}
+
+func TestFilterWarnings(t *testing.T) {
+	t.Setenv("HIDE", "hunter2")
+	for _, c := range []struct{ entry, top, says string }{
+		{`"excludeTools": ["dorp_*"]`, "", `"dorp_*" in the list of excluded tools matches no tool of MCP server "db"`},
+		{`"tools": ["items", "my.web.items"]`, "", `"my.web.items" in the list of allowed tools matches no tool`},
+		{`"excludeTools": ["${HIDE}"]`, "", `line 1: "${HIDE}" in "excludeTools" matches no tool`},
+		{`"excludeTools": ["\u001b[2J]\u202e"]`, "", `"\x1b[2J]\u202e"`},
+		{`"exludeTools": ["hunter2"]`, "", `line 1: "exludeTools" looks like a filter`},
+		{`"toolFilter": {"block": ["hunter2"]}`, "", `"toolFilter" looks like a filter`},
+		{`"denylist": "hunter2"`, "", `"denylist" looks like a filter`},
+		{`"requireApproval": true`, "", "--ask"},
+		{"", `"permissions": {"deny": ["mcp__bd__items"]}`, `"mcp__bd__items" in "permissions.deny" matches no tool`},
+		{"", `"excludeTools": ["login(hunter2)"]`, `"login(…" in "excludeTools" matches no tool`},
+		{"", `"permissions": {"ask": ["Bash(git:*)", "mcp__db__drop_table"]}`, "--ask"},
+		{"", `"permission": {"db_*": "ask"}`, "--ask"},
+		{"", `"agent": {"tool_permissions": {"default": "confirm"}}`, "--ask"},
+		{"", `"mcp": {"excluded": ["bd"]}`, `"bd" in "excluded" matches no server`},
+		{"", `"deniedMcpServers": [{"serverUrl": "https://hunter2.test"}]`, "matches no server"},
+		{"", `"allowedMcpServers": []`, "every server is left out"},
+		{"", `"blockedServers": ["db"]`, `"blockedServers" looks like a filter`},
+		{"", `"mcp": {"denied": ["db"]}`, `"denied" looks like a filter`},
+		{"", `"allowedTools": ["items"]`, "hides no tool"},
+		{"", `"agent": {"plan": {"tools": {"db*": false}}}`, `agent "plan" are not applied`},
+		{"", `"agent": {"profiles": {"safe": {}}}`, `profile "safe" is not applied`},
+	} {
+		_, warnings := filtered(t, writeFiles(t, "mcp.json", filterFile(c.entry, c.top))...)
+		if len(warnings) != 1 || !strings.Contains(warnings[0], c.says) || strings.Contains(warnings[0], "hunter2") {
+			t.Errorf("with %s%s: got %q, want one warning that says %s", c.entry, c.top, warnings, c.says)
+		}
+	}
+}
+
+func TestFilterOfTheWrongShapeIsAnError(t *testing.T) {
+	for _, c := range []struct{ entry, top, says string }{
+		{`"allowedTools": "items"`, "", "must be a list"},
+		{`"excludeTools": {"drop_table": true}`, "", "must be a list"},
+		{`"tools": [{"name": "items"}]`, "", "must be a name"},
+		{`"tools": {"drop_table": "no"}`, "", "must be true, false"},
+		{`"excludeTools": ["drop_[a"]`, "", "not valid"},
+		{"", `"mcp": {"excluded": "db"}`, "must be a list"},
+		{"", `"mcp": {"excluded": {"enabled": true}}`, "must be a list"},
+		{"", `"tools": {"exclude": "drop_table"}`, "must be a list"},
+		{"", `"tools": {"exclude": true}`, "must be a list"},
+		{"", `"tools": {"db_*": 0}`, "must be true, false"},
+		{"", `"permissions": ["mcp__db"]`, "must be an object"},
+		{"", `"permission": ["db_*"]`, "must be true, false"},
+		{"", `"deniedMcpServers": [{"name": "db"}]`, `"serverName"`},
+		{"", `"agent": {"profiles": {"write": {"context_servers": ["db"]}}}`, "must be an object"},
+	} {
+		_, err := ParseConfig([]byte(filterFile(c.entry, c.top)))
+		wantError(t, err, "line 1", c.says)
+	}
+}
