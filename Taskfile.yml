@@ -15,6 +15,13 @@ tasks:
     desc: Run the tests
     cmds:
       - go test -tags '{{.TAGS}}' ./...
+      - go test -C examples/agent -tags '{{.TAGS}}' .
+
+  tidy:
+    desc: Tidy both modules, since the example agent's follows the main one's dependencies
+    cmds:
+      - go mod tidy
+      - go mod tidy -C examples/agent
 
   lint:
     desc: Lint Go and JavaScript, type-check the guest, and check who imports whom

@@ -63,7 +63,7 @@ func TestLimits(t *testing.T) {
 }
 
 func TestARefusedBufferNamesTheLimit(t *testing.T) {
-	start(t, "run", "-e", "new ArrayBuffer(2 ** 31)").exits(1, "raise --memory")
+	start(t, "run", "-e", "new ArrayBuffer(2 ** 31)").exits(1, "\noperator: raise --memory")
 }
 
 func TestWrongUsage(t *testing.T) {
