@@ -44,7 +44,7 @@ var topFilterKeys = keyKinds(map[filterKind]string{
 	allowsServers:            "allowedmcpservers",
 	allowsServersUnlessEmpty: "mcp.allowed allowmcpservers enabledmcpjsonservers",
 	deniesServers:            "mcp.excluded excludemcpservers deniedmcpservers disabledmcpservers disabledmcpjsonservers",
-	filtersNothing:           "tools.allowed tools.core coretools mcpallowlist permissions.additionaldirectories",
+	filtersNothing:           "tools.allowed tools.core coretools tools.sandboxallowedpaths mcpallowlist permissions.additionaldirectories chat.mcp.discovery.enabled",
 })
 
 func keyKinds(paths map[filterKind]string) map[string]filterKind {
@@ -59,6 +59,9 @@ func keyKinds(paths map[filterKind]string) map[string]filterKind {
 
 // readFilter reads a key outside the servers' entries, which may be a filter.
 func (f *configFile) readFilter(m member, path string) {
+	if topFilterKeys[path] == 0 {
+		path = strings.TrimPrefix(path, "mcp.") // A key means the same inside "mcp" as beside it.
+	}
 	kind := max(toolFilterKeys[path], topFilterKeys[path])
 	f.hasFilters = f.hasFilters || kind != 0
 	switch {

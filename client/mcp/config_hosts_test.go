@@ -30,7 +30,7 @@ func TestHostsFiles(t *testing.T) {
 			warns: `"NOT_SET", which is not set`,
 		},
 		"VS Code's settings": {
-			files: []string{"settings.json", `{"editor.fontSize": 12, "mcp": {"inputs": [{"id": "n", "default": 7}], "discovery": {"enabled": true},
+			files: []string{"settings.json", `{"editor.fontSize": 12, "mcp": {"inputs": [{"id": "n", "default": 7}], "gallery": {"url": "http://g.test"},
 				"servers": {"a": {"type": "sse", "url": "http://h.test/${input:n}", "headers": {"X": "${config:x}"}}}}}`},
 			want:  []Server{{Name: "a", URL: "http://h.test/7", SSE: true, Headers: table{"X": "${config:x}"}}},
 			warns: "only an editor knows",

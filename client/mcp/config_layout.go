@@ -27,16 +27,18 @@ var serverSections = map[string]layout{
 
 // readSection reads the file's top, or the "mcp" object in it, whose prefix is "mcp.".
 func (f *configFile) readSection(section member, prefix string) {
+	// opencode puts its servers directly under "mcp". Beside a list of servers, the other keys are settings.
+	direct := prefix != "" && !hasAny(section, "servers", "mcpservers")
 	for _, m := range f.members(section) {
 		path := prefix + fold(m.key)
 		layout, listsServers := serverSections[path]
 		switch {
 		case listsServers:
 			f.readServers(m, layout)
-		case prefix != "" && hasAny(m, "command", "url", "type"):
+		case direct && isServer(m):
 			f.hasServers = true
 			f.entries = append(f.entries, serverEntry{m, f, opencodeLayout})
-		case prefix != "" && hasAny(m, "enabled") && topFilterKeys[path] == 0:
+		case direct && hasAny(m, "enabled") && topFilterKeys[path] == 0:
 			// opencode switches a server from another file in this way.
 			if enabled, _ := m.find("enabled"); enabled.isFalse() {
 				f.hasFilters = true
@@ -55,6 +57,14 @@ func (f *configFile) readSection(section member, prefix string) {
 		f.readOpencodeSwitches()
 		f.readZedSwitches()
 	}
+}
+
+// isServer tells a server from a setting, which may stand side by side under "mcp".
+func isServer(m member) bool {
+	return slices.ContainsFunc([]string{"command", "url", "type"}, func(key string) bool {
+		value, found := m.find(key)
+		return found && !value.isBool() && toolEffects[value.written()] == 0 // Or else it is a switch for a tool of that name.
+	})
 }
 
 func hasAny(m member, keys ...string) bool {

@@ -89,7 +89,8 @@ func (f *configFile) isRuleList(m member) bool {
 
 // readOpencodeSwitches applies the file's switches, and then those of its default agent.
 func (f *configFile) readOpencodeSwitches() {
-	switches := f.opencodeSwitches(f.root)
+	nested, _ := f.root.find("mcp")
+	switches := slices.Concat(f.opencodeSwitches(f.root), f.opencodeSwitches(nested))
 	chosen, _ := f.root.find("defaultagent")
 	for _, key := range []string{"agent", "agents"} {
 		agents, ok := f.root.find(key)
@@ -122,18 +123,20 @@ func (f *configFile) opencodeSwitches(section member) (switches []toolSwitch) {
 		}
 		switches = append(switches, s)
 	}
-	if tools, ok := section.find("tools"); ok && tools.isObject() {
+	if tools, ok := section.find("tools"); ok && tools.isObject() && !isServer(tools) {
 		for _, m := range f.members(tools) {
 			if isToolSwitch(m) {
 				add(m.key, m)
 			}
 		}
 	}
-	if permission, ok := section.find("permission"); ok && permission.isObject() {
+	switch permission, ok := section.find("permission"); {
+	case !ok, isServer(permission):
+	case permission.isObject():
 		for _, m := range f.members(permission) {
 			add(m.key, m)
 		}
-	} else if ok {
+	default:
 		add("*", permission)
 	}
 	if rules, ok := section.find("permissions"); ok && f.isRuleList(rules) {

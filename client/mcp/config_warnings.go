@@ -15,7 +15,7 @@ func (f *configFile) warnOfAsking(pattern toolPattern) {
 // These find words in a key whose parts are joined by spaces.
 var (
 	keyWordBreak = regexp.MustCompile(`([a-z])([A-Z])|[\W_]+`)
-	filterWord   = regexp.MustCompile(`\b(allow|den[yi]|disallow|includ|exclu|block|blacklist|whitelist|enable|disable|filter|hid[de]|forbid|restrict|permi|only|ignore)`)
+	filterWord   = regexp.MustCompile(`\b(allow|den[yi]|disallow|inclu|exclu|block|blacklist|whitelist|enable|disable|filter|hid[de]|forbid|restrict|permi|only|ignore)`)
 	askWord      = regexp.MustCompile(`\b(ask\b|confirm|approval)`)
 	subjectWord  = regexp.MustCompile(`\b(tools?|mcp|mcpjson|servers|permissions)\b`)
 	listOfTools  = regexp.MustCompile(`tools$|^(allow|deny|block|black|white) ?list$|^(allow|allowed|deny|denied|exclude|excluded|blocked)$`)

@@ -74,8 +74,7 @@ func TestFiltersInAnEntry(t *testing.T) {
 			`"tools": ["*"], "disallowedTools": ["drop_table", "drop_row"]`, `"tools": ["items", "drop_table"], "allowedTools": ["items", "drop-row"]`,
 			`"tools": {"*": false, "items": true}`, `"tools": {"include": ["*"], "exclude": ["d*"]}`, `"permissions": {"deny": ["drop*"], "allow": ["drop*"]}`,
 		},
-		"db[drop_table drop-row]": {`"tools": ["d*"]`}, // The glob is not taken to cover the server's name.
-		"db[]":                    {`"tools": []`, `"excludeTools": ["*"]`, `"tools": ["items"], "excludeTools": ["items"]`},
+		"db[]": {`"tools": []`, `"excludeTools": ["*"]`, `"tools": ["items"], "excludeTools": ["items"]`},
 		wholeDB: {
 			`"tools": ["*"]`, `"tools": "*"`, `"tools": ["db/*"]`, `"excludeTools": []`,
 			`"alwaysAllow": ["items"], "autoApprove": ["items"], "trust": true, "timeout": 5, "oauth": {"enabled": true}`,
@@ -104,6 +103,7 @@ func TestFiltersAtTheTop(t *testing.T) {
 		"db[items] my.web[items]": {
 			`"excludeTools": ["drop_*", "run_shell_command(rm)"]`, `"tools": {"sandbox": false, "useRipgrep": true, "core": ["x"], "exclude": ["drop*"]}`,
 			`"disallowedTools": ["mcp__*__drop*"]`, `"permissions": {"deny": ["Mcp(*:drop*)"]}`, `"tools": ["items"]`, `"tools": {"*_drop*": false}`,
+			`"mcp": {"excludeTools": ["drop*"]}`, `"mcp": {"tools": {"*_drop*": false}}`,
 		},
 		"db[items] " + wholeWeb: {
 			`"permissions": {"allow": ["mcp__db"], "deny": ["Bash(rm [)", "Read(./.env)", "mcp__db__drop*"], "defaultMode": "plan"}`,
@@ -147,6 +147,12 @@ func TestAllowedNameDoesNotAdmitAnotherCommand(t *testing.T) {
 	}
 }
 
+func TestAllowedGlobDoesNotCoverTheServersName(t *testing.T) {
+	if got, _ := filtered(t, writeFiles(t, "mcp.json", filterFile(`"tools": ["items", "db*"]`, ""))...); got != "db[items] "+wholeWeb {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestServerThatIsLeftOutIsNotRead(t *testing.T) {
 	checkFilter(t, `"env": {"KEY": "${NOT_SET_ANYWHERE}"}`, `"mcp": {"excluded": ["db"]}`, wholeWeb)
 }
@@ -165,6 +171,7 @@ func TestFilterWarnings(t *testing.T) {
 		{`"tools": ["items", "my.web.items"]`, "", `"my.web.items" in the list of allowed tools matches no tool`},
 		{`"excludeTools": ["${HIDE}"]`, "", `line 1: "${HIDE}" in "excludeTools" matches no tool`},
 		{`"excludeTools": ["\u001b[2J]\u202e"]`, "", `"\x1b[2J]\u202e"`},
+		{"", `"mcp": {"a": {"enabled": false}}`, `the entry for "a" matches no server`},
 		{`"exludeTools": ["hunter2"]`, "", `line 1: "exludeTools" looks like a filter`},
 		{`"toolFilter": {"block": ["hunter2"]}`, "", `"toolFilter" looks like a filter`},
 		{`"denylist": "hunter2"`, "", `"denylist" looks like a filter`},
@@ -196,6 +203,7 @@ func TestFilterOfTheWrongShapeIsAnError(t *testing.T) {
 		{`"excludeTools": {"drop_table": true}`, "", "must be a list"},
 		{`"tools": [{"name": "items"}]`, "", "must be a name"},
 		{`"tools": {"drop_table": "no"}`, "", "must be true, false"},
+		{`"excludeTools": [true]`, "", "must be a name"},
 		{`"excludeTools": ["drop_[a"]`, "", "not valid"},
 		{"", `"mcp": {"excluded": "db"}`, "must be a list"},
 		{"", `"mcp": {"excluded": {"enabled": true}}`, "must be a list"},
