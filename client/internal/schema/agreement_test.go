@@ -1,14 +1,13 @@
 package schema
 
 import (
-	"encoding/json"
 	"math/rand/v2"
 	"testing"
-
-	"github.com/google/jsonschema-go/jsonschema"
 )
 
 type generator struct{ *rand.Rand }
+
+func newGenerator() generator { return generator{rand.New(rand.NewPCG(1, 2))} }
 
 func (g generator) pick(choices ...any) any { return choices[g.IntN(len(choices))] }
 
@@ -61,19 +60,11 @@ func (g generator) schema(depth int) any {
 	return s
 }
 
-func TestVerdictsAgreeWithJSONSchemaGo(t *testing.T) {
-	g := generator{rand.New(rand.NewPCG(1, 2))}
+func TestVerdictsAgreeWithTheLibrary(t *testing.T) {
+	g := newGenerator()
 	for range 800 {
 		text := Literal(g.schema(3))
-		var parsed jsonschema.Schema
-		if err := json.Unmarshal([]byte(text), &parsed); err != nil {
-			t.Fatal(err)
-		}
-		reference, err := parsed.Resolve(nil)
-		if err != nil {
-			t.Fatal(err)
-		}
-		s := mustCompile(t, text)
+		s, reference := mustCompile(t, text), compileWithLibrary(t, text)
 		for range 15 {
 			value := g.value(2)
 			input, want := []byte(Literal(value)), reference.Validate(value)

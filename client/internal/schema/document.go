@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"bytes"
 	"encoding/json"
 	"net/url"
 	"strconv"
@@ -13,8 +12,12 @@ import (
 type object struct {
 	keys   []string
 	values map[string]any
-	// base is the URI against which its references resolve.
-	base *url.URL
+	// base is the URI against which its references resolve, and outer what that would be without its $id.
+	base, outer *url.URL
+	// resource is the nearest object, from this one outwards, that has a URI of its own.
+	resource *object
+	// dynamic holds a resource's dynamic anchors.
+	dynamic map[string]*object
 }
 
 func (o *object) text(key string) string {
@@ -40,62 +43,62 @@ type document struct {
 	byURI map[string]*object
 }
 
-func readDocument(raw []byte) (*document, error) {
-	// Unmarshal bounds the depth and refuses trailing text; a stream of tokens does neither.
-	if err := json.Unmarshal(raw, new(json.RawMessage)); err != nil {
-		return nil, err
+// readDocument takes valid JSON.
+func readDocument(raw []byte) *document {
+	s := &scanner{text: raw}
+	d := &document{root: readValue(s, s.next()), byURI: map[string]*object{}}
+	if root, ok := d.root.(*object); ok {
+		base := &url.URL{Scheme: "schema", Host: "local", Path: "/"}
+		d.byURI[base.String()] = root
+		d.index(root, base, root)
 	}
-	decoder := json.NewDecoder(bytes.NewReader(raw))
-	decoder.UseNumber()
-	root, err := readValue(decoder)
-	if err != nil {
-		return nil, err
-	}
-	d := &document{root: root, byURI: map[string]*object{}}
-	base := &url.URL{Scheme: "schema", Host: "local", Path: "/"}
-	d.byURI[base.String()], _ = root.(*object)
-	d.index(root, base)
-	return d, nil
+	return d
 }
 
-func readValue(decoder *json.Decoder) (any, error) {
-	token, err := decoder.Token()
-	if _, nested := token.(json.Delim); !nested {
-		return token, err
-	}
-	items := []any{}
-	for decoder.More() {
-		item, err := readValue(decoder)
-		if err != nil {
-			return nil, err
+// readValue reads the rest of the value that starts with token.
+func readValue(s *scanner, token []byte) any {
+	switch token[0] {
+	case '[':
+		items := []any{}
+		for token = s.next(); token[0] != ']'; token = s.next() {
+			items = append(items, readValue(s, token))
 		}
-		items = append(items, item)
-	}
-	if _, err := decoder.Token(); err != nil || token == json.Delim('[') {
-		return items, err
-	}
-	o := &object{values: make(map[string]any, len(items)/2)}
-	for i := 0; i+1 < len(items); i += 2 {
-		key, _ := items[i].(string)
-		if _, repeated := o.values[key]; !repeated {
-			o.keys = append(o.keys, key)
+		return items
+	case '{':
+		o := &object{values: map[string]any{}}
+		for token = s.next(); token[0] != '}'; token = s.next() {
+			key := unquote(token)
+			if _, repeated := o.values[key]; !repeated {
+				o.keys = append(o.keys, key)
+			}
+			o.values[key] = readValue(s, s.next())
 		}
-		o.values[key] = items[i+1]
+		return o
+	case '"':
+		return unquote(token)
+	case 't', 'f':
+		return token[0] == 't'
+	case 'n':
+		return nil
 	}
-	return o, nil
+	return json.Number(token)
 }
 
-func (d *document) index(value any, base *url.URL) {
+func (d *document) index(value any, base *url.URL, resource *object) {
 	switch v := value.(type) {
 	case []any:
 		for _, item := range v {
-			d.index(item, base)
+			d.index(item, base, resource)
 		}
 	case *object:
+		v.outer = base
 		if id := v.text("$id"); id != "" {
 			if uri, err := base.Parse(id); err == nil {
 				d.byURI[uri.String()] = v
 				base = withFragment(uri, "")
+				if id[0] != '#' {
+					resource = v
+				}
 			}
 		}
 		for _, keyword := range [...]string{"$anchor", "$dynamicAnchor"} {
@@ -103,9 +106,15 @@ func (d *document) index(value any, base *url.URL) {
 				d.byURI[withFragment(base, anchor).String()] = v
 			}
 		}
-		v.base = base
+		if anchor := v.text("$dynamicAnchor"); anchor != "" || v == resource && v.values["$recursiveAnchor"] == true {
+			if resource.dynamic == nil {
+				resource.dynamic = map[string]*object{}
+			}
+			resource.dynamic[anchor] = v
+		}
+		v.base, v.resource = base, resource
 		for _, key := range v.keys {
-			d.index(v.values[key], base)
+			d.index(v.values[key], base, resource)
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"bytes"
 	"encoding/json"
 	"maps"
 	"math/big"
@@ -12,25 +11,31 @@ import (
 // inspector walks a value beside its schema, with exact numbers and a budget,
 // and finds the first problem.
 type inspector struct {
-	// budget is the steps left. Below zero, every verdict is void.
-	budget int
+	budget
+	depth int
 }
 
 func (in *inspector) check(n *Node, value any) *problem {
-	if n == nil {
+	if n == nil && in.stopped == nil {
 		return nil
 	}
-	if in.budget--; in.budget < 0 || n.Never {
+	if !in.spend(1) || n.Never {
 		return problemf("no value is allowed here")
 	}
-	typed := n.Types == nil || slices.Contains(n.Types, kindOf(value)) || slices.Contains(n.Types, "integer") && isInteger(value)
-	if !typed || n.Enum != nil && !in.listed(n.Enum, value) {
+	if number, ok := value.(json.Number); ok {
+		in.spend(len(number) / 8)
+	}
+	if !n.admitsType(value) || n.Enum != nil && (!n.listed[kindOf(value)] || !n.listed[string(in.key(value))]) {
 		return &problem{wanted: []*Node{n}, got: value}
+	}
+	in.depth++
+	if in.depth > maxDepth {
+		in.stopped = errIntricate
 	}
 	var p *problem
 	switch v := value.(type) {
 	case json.Number:
-		p = checkNumber(n, v)
+		p = in.checkNumber(n, v)
 	case string:
 		p = in.checkString(n, v)
 	case []any:
@@ -44,32 +49,17 @@ func (in *inspector) check(n *Node, value any) *problem {
 	if p == nil && (n.UnevaluatedProperties != nil || n.UnevaluatedItems != nil) {
 		p = in.checkUnevaluated(n, value)
 	}
+	in.depth--
 	return p
 }
 
 func (in *inspector) key(value any) []byte {
 	key := appendKey(nil, value)
-	in.budget -= len(key) / 8
+	in.spend(len(key) / 8)
 	return key
 }
 
-func (in *inspector) listed(enum []any, value any) bool {
-	if _, ok := value.(string); ok {
-		return slices.Contains(enum, value)
-	}
-	var key []byte
-	return slices.ContainsFunc(enum, func(choice any) bool {
-		if kindOf(choice) != kindOf(value) {
-			return false
-		}
-		if key == nil {
-			key = in.key(value)
-		}
-		return bytes.Equal(key, appendKey(nil, choice))
-	})
-}
-
-func checkNumber(n *Node, number json.Number) *problem {
+func (in *inspector) checkNumber(n *Node, number json.Number) *problem {
 	var value *big.Rat
 	for _, rule := range [...]struct {
 		bound json.Number
@@ -85,6 +75,7 @@ func checkNumber(n *Node, number json.Number) *problem {
 		if rule.bound == "" {
 			continue
 		}
+		in.spend(len(rule.bound) / 8)
 		if value == nil {
 			if value = exact(number); value == nil {
 				return problemf("expected a number of at most %d digits, with an exponent within ±%d", maxDigits, maxExponent)
@@ -108,13 +99,13 @@ func checkCount(count int, least, most *int, unit string) *problem {
 }
 
 func (in *inspector) checkString(n *Node, text string) *problem {
-	in.budget -= len(text) / 8
+	in.spend(len(text) / 8)
 	if n.MinLength != nil || n.MaxLength != nil {
 		if p := checkCount(utf8.RuneCountInString(text), n.MinLength, n.MaxLength, "characters"); p != nil {
 			return p
 		}
 	}
-	if n.Pattern.compiled != nil && !n.Pattern.compiled.MatchString(text) {
+	if n.Pattern.compiled() && !in.matches(&n.Pattern, text) {
 		return problemf("expected a string that matches /%s/, got %s", n.Pattern.Text, show(text))
 	}
 	return nil
@@ -124,14 +115,10 @@ func (in *inspector) checkArray(n *Node, items []any) *problem {
 	if p := checkCount(len(items), n.MinItems, n.MaxItems, "items"); p != nil {
 		return p
 	}
-	in.budget -= len(items)
+	in.spend(len(items))
 	matches, seen := 0, map[string]int{}
 	for i, item := range items {
-		schema := n.Items
-		if i < len(n.PrefixItems) {
-			schema = n.PrefixItems[i]
-		}
-		if p := in.check(schema, item); p != nil {
+		if p := in.check(n.item(i), item); p != nil {
 			return p.under(i)
 		}
 		if n.Contains != nil && in.check(n.Contains, item) == nil {
@@ -156,13 +143,13 @@ func (in *inspector) checkArray(n *Node, items []any) *problem {
 }
 
 // fieldSchemas lists the schemas that n has for a field, additionalProperties aside.
-func fieldSchemas(n *Node, name string) []*Node {
+func (in *inspector) fieldSchemas(n *Node, name string) []*Node {
 	var schemas []*Node
 	if schema := n.Properties[name]; schema != nil {
 		schemas = append(schemas, schema)
 	}
 	for _, p := range n.PatternProperties {
-		if p.Pattern.compiled != nil && p.Pattern.compiled.MatchString(name) {
+		if in.matches(&p.Pattern, name) {
 			schemas = append(schemas, p.Schema)
 		}
 	}
@@ -179,13 +166,13 @@ func (in *inspector) checkObject(n *Node, fields map[string]any) *problem {
 			}
 		}
 	}
-	in.budget -= 4 * len(fields)
+	in.spend(4 * len(fields))
 	names := slices.Sorted(maps.Keys(fields))
 	if p := in.checkNames(n, names, fields); p != nil {
 		return p
 	}
 	for _, name := range names {
-		schemas := fieldSchemas(n, name)
+		schemas := in.fieldSchemas(n, name)
 		if schemas == nil {
 			schemas = []*Node{n.Additional}
 		}
@@ -198,7 +185,7 @@ func (in *inspector) checkObject(n *Node, fields map[string]any) *problem {
 	for _, d := range n.Dependents {
 		if _, ok := fields[d.Field]; ok {
 			if p := in.check(d.Schema, fields); p != nil {
-				return &problem{path: p.path, say: func() string { return p.reason() + ", since " + quote(d.Field) + " is given" }}
+				return &problem{path: p.path, merged: p.merged, say: func() string { return p.reason() + ", since " + quote(d.Field) + " is given" }}
 			}
 		}
 	}
@@ -207,11 +194,11 @@ func (in *inspector) checkObject(n *Node, fields map[string]any) *problem {
 
 func (in *inspector) checkNames(n *Node, names []string, fields map[string]any) *problem {
 	for _, name := range names {
-		if n.Additional != nil && n.Additional.Never && fieldSchemas(n, name) == nil {
+		if n.Additional != nil && n.Additional.Never && in.fieldSchemas(n, name) == nil {
 			return unknownField(name, n.Order)
 		}
 		if p := in.check(n.PropertyNames, name); p != nil {
-			return &problem{say: func() string { return "the key " + quote(name) + " is not allowed: " + p.reason() }}
+			return &problem{merged: p.merged, say: func() string { return "the key " + quote(name) + " is not allowed: " + p.reason() }}
 		}
 	}
 	for _, name := range n.Required {
@@ -272,24 +259,33 @@ func (in *inspector) checkUnion(branches []*Node, value any, exclusive bool) *pr
 
 // applied lists n and the schemas under it that apply to the whole of a value that has passed n.
 func (in *inspector) applied(n *Node, value any) []*Node {
-	fields, _ := value.(map[string]any)
 	return reach(func(n *Node) []*Node {
-		nodes := append([]*Node{n.Ref}, n.AllOf...)
-		for _, branch := range slices.Concat(n.AnyOf, n.OneOf) {
-			if in.check(branch, value) == nil {
-				nodes = append(nodes, branch)
-			}
-		}
-		for _, d := range n.Dependents {
-			if _, ok := fields[d.Field]; ok {
-				nodes = append(nodes, d.Schema)
-			}
-		}
-		if in.check(n.If, value) == nil {
-			return append(nodes, n.If, n.Then)
-		}
-		return append(nodes, n.Else)
+		return append(in.besideUnions(n, value), in.passed(slices.Concat(n.AnyOf, n.OneOf), value)...)
 	}, n)
+}
+
+// besideUnions lists the schemas that n applies to the whole of this value, its unions aside.
+func (in *inspector) besideUnions(n *Node, value any) []*Node {
+	fields, _ := value.(map[string]any)
+	nodes := append([]*Node{n.Ref}, n.AllOf...)
+	for _, d := range n.Dependents {
+		if _, ok := fields[d.Field]; ok {
+			nodes = append(nodes, d.Schema)
+		}
+	}
+	if in.check(n.If, value) == nil {
+		return append(nodes, n.If, n.Then)
+	}
+	return append(nodes, n.Else)
+}
+
+func (in *inspector) passed(branches []*Node, value any) (passed []*Node) {
+	for _, branch := range branches {
+		if in.check(branch, value) == nil {
+			passed = append(passed, branch)
+		}
+	}
+	return passed
 }
 
 func (in *inspector) checkUnevaluated(n *Node, value any) *problem {
@@ -297,7 +293,7 @@ func (in *inspector) checkUnevaluated(n *Node, value any) *problem {
 	items, _ := value.([]any)
 	for i, item := range items {
 		evaluated := slices.ContainsFunc(applied, func(a *Node) bool {
-			return i < len(a.PrefixItems) || a.Items != nil || a != n && a.UnevaluatedItems != nil ||
+			return !in.spend(1) || a.item(i) != nil || a != n && a.UnevaluatedItems != nil ||
 				a.Contains != nil && in.check(a.Contains, item) == nil
 		})
 		if !evaluated {
@@ -313,12 +309,12 @@ func (in *inspector) checkUnevaluated(n *Node, value any) *problem {
 	fields, _ := value.(map[string]any)
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		if slices.ContainsFunc(applied, func(a *Node) bool {
-			return a.Additional != nil || a != n && a.UnevaluatedProperties != nil || fieldSchemas(a, name) != nil
+			return !in.spend(1) || a.Additional != nil || a != n && a.UnevaluatedProperties != nil || in.fieldSchemas(a, name) != nil
 		}) {
 			continue
 		}
 		if p := in.check(n.UnevaluatedProperties, fields[name]); p != nil {
-			if n.UnevaluatedProperties.Never {
+			if in.stopped == nil && n.UnevaluatedProperties.Never {
 				return unknownField(name, known)
 			}
 			return p.under(name)

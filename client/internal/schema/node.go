@@ -2,7 +2,6 @@ package schema
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 )
 
@@ -27,9 +26,13 @@ type Node struct {
 	// Never is the schema false.
 	Never bool
 	Ref   *Node
-	Types []string
+	// Unresolved is a reference that names nothing in this document, and so constrains nothing.
+	Unresolved string
+	Types      []string
 	// Enum holds const too. Its numbers are json.Numbers.
 	Enum []any
+	// listed has the key and the kind of each value in Enum.
+	listed map[string]bool
 
 	Minimum, Maximum, ExclusiveMinimum, ExclusiveMaximum, MultipleOf json.Number
 
@@ -57,12 +60,6 @@ type Node struct {
 	partial bool
 }
 
-// Pattern is a regular expression. Go cannot compile every one that JavaScript can.
-type Pattern struct {
-	Text     string
-	compiled *regexp.Regexp
-}
-
 // PatternProperty is the schema of the fields whose names match a pattern.
 type PatternProperty struct {
 	Pattern Pattern
@@ -73,6 +70,18 @@ type PatternProperty struct {
 type Dependent struct {
 	Field  string
 	Schema *Node
+}
+
+func (n *Node) admitsType(value any) bool {
+	return n.Types == nil || slices.Contains(n.Types, kindOf(value)) || slices.Contains(n.Types, "integer") && isInteger(value)
+}
+
+// item is the schema of an array's item, or nil.
+func (n *Node) item(i int) *Node {
+	if i < len(n.PrefixItems) {
+		return n.PrefixItems[i]
+	}
+	return n.Items
 }
 
 // inPlace lists the schemas that apply to the same value as n.

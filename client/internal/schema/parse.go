@@ -7,44 +7,82 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 )
+
+// Vet says why a text is no schema at all. It costs far less than [Parse], and fails on the same texts.
+func Vet(raw []byte) error {
+	if len(bytes.TrimSpace(raw)) == 0 {
+		return nil
+	}
+	if !json.Valid(raw) {
+		return fmt.Errorf("the schema is not JSON: %w", json.Unmarshal(raw, new(json.RawMessage)))
+	}
+	s := scanner{text: raw}
+	switch s.next()[0] {
+	case 't', 'f', 'n':
+		return nil
+	case '{':
+	default:
+		return errors.New(`a JSON Schema is an object, such as {"type": "object"}, or a boolean`)
+	}
+	typeStart := byte('n')
+	for key := s.next(); key[0] != '}'; key = s.next() {
+		token := s.next()
+		if unquote(key) == "type" {
+			typeStart = token[0]
+		}
+		s.skip(token)
+	}
+	if typeStart != 'n' && typeStart != '"' && typeStart != '[' {
+		return errors.New(`the schema's "type" must be a name, such as "object", or a list of names`)
+	}
+	return nil
+}
 
 // Parse reads a JSON Schema of any draft, or OpenAPI's dialect. No text, or null,
 // accepts anything. A keyword that makes no sense is ignored, so that one slip
 // of a server's author does not cost the whole tool.
 func Parse(raw []byte) (*Node, error) {
-	if len(bytes.TrimSpace(raw)) == 0 {
-		return &Node{}, nil
+	if err := Vet(raw); err != nil {
+		return nil, err
 	}
-	doc, err := readDocument(raw)
-	if err != nil {
-		return nil, fmt.Errorf("the schema is not JSON: %w", err)
+	return parse(raw), nil
+}
+
+func parse(vetted []byte) *Node {
+	if len(bytes.TrimSpace(vetted)) == 0 {
+		return &Node{}
 	}
-	p := parser{doc: doc, nodes: map[*object]*Node{}}
-	switch root := doc.root.(type) {
-	case nil:
-		return &Node{}, nil
-	case bool:
-	case *object:
-		if kind := kindOf(plain(root.values["type"])); kind != "null" && kind != "string" && kind != "array" {
-			return nil, errors.New(`the schema's "type" must be a name, such as "object", or a list of names`)
-		}
-		p.refStandsAlone = strings.Contains(root.text("$schema"), "/draft-0")
-	default:
-		return nil, errors.New(`a JSON Schema is an object, such as {"type": "object"}, or a boolean`)
+	p := parser{doc: readDocument(vetted), nodes: map[place]*Node{}, scope: newScope()}
+	if o, ok := p.doc.root.(*object); ok {
+		p.refStandsAlone = strings.Contains(o.text("$schema"), "/draft-0")
 	}
-	root := p.node(doc.root)
+	root := p.present(p.doc.root)
+	for ; len(p.unfilled) > 0; p.unfilled = p.unfilled[1:] {
+		at := p.unfilled[0]
+		p.scope = at.scope
+		p.fill(p.nodes[at], at.object)
+	}
 	cutLoops(root)
-	return root, nil
+	return root
+}
+
+type place struct {
+	object *object
+	scope  *scope
 }
 
 type parser struct {
 	doc   *document
-	nodes map[*object]*Node
-	// refStandsAlone is the rule up to draft-07: the constraints beside $ref are ignored.
+	nodes map[place]*Node
+	// unfilled is a queue, so that a long chain of references needs no deep stack.
+	unfilled []place
+	// scope is that of the node being filled, and scopes counts those made.
+	scope  *scope
+	scopes int
+	// refStandsAlone is the rule up to draft-07: the keywords beside $ref are ignored.
 	refStandsAlone bool
 }
 
@@ -56,13 +94,12 @@ func (p *parser) node(value any) *Node {
 	case bool:
 		return &Node{Never: !v}
 	case *object:
-		n := p.nodes[v]
-		if n == nil {
-			n = &Node{}
-			p.nodes[v] = n
-			p.fill(n, v)
+		at := place{v, p.enter(p.scope, v.resource)}
+		if p.nodes[at] == nil {
+			p.nodes[at] = &Node{}
+			p.unfilled = append(p.unfilled, at)
 		}
-		return n
+		return p.nodes[at]
 	}
 	return &Node{partial: true}
 }
@@ -88,18 +125,21 @@ func (p *parser) fill(n *Node, o *object) {
 		n.AnyOf = []*Node{{}, {Types: []string{"null"}}}
 		n = n.AnyOf[0]
 	}
-	if ref := cmp.Or(o.text("$ref"), o.text("$dynamicRef"), o.text("$recursiveRef")); ref != "" {
-		target, name := p.doc.resolve(o.base, ref)
-		if n.Ref = p.node(target); n.Ref == nil {
-			n.partial = true
-		} else {
-			n.Ref.Name = cmp.Or(n.Ref.Name, name)
-		}
+	if ref := o.text("$ref"); ref != "" {
+		p.refer(n, o, ref, false)
 		if p.refStandsAlone {
 			return
 		}
 	}
 	n.AllOf, n.AnyOf, n.OneOf = p.list(o.list("allOf")), p.list(o.list("anyOf")), p.list(o.list("oneOf"))
+	if ref := cmp.Or(o.text("$dynamicRef"), o.text("$recursiveRef")); ref != "" {
+		holder := n
+		if n.Ref != nil {
+			holder = &Node{}
+			n.AllOf = append(n.AllOf, holder)
+		}
+		p.refer(holder, o, ref, true)
+	}
 	n.Not = p.node(o.values["not"])
 	if n.If = p.node(o.values["if"]); n.If != nil {
 		n.Then, n.Else = p.node(o.values["then"]), p.node(o.values["else"])
@@ -108,6 +148,26 @@ func (p *parser) fill(n *Node, o *object) {
 	fillScalar(n, o)
 	p.fillArray(n, o)
 	p.fillObject(n, o)
+}
+
+func (p *parser) refer(n *Node, o *object, ref string, dynamic bool) {
+	target, name := p.doc.resolve(o.base, ref)
+	if p.refStandsAlone && o.outer != o.base {
+		if outside, outsideName := p.doc.resolve(o.outer, ref); outside != nil {
+			target, name = outside, outsideName
+		}
+	}
+	if dynamic {
+		_, fragment, _ := strings.Cut(ref, "#")
+		target = p.scope.bind(fragment, target)
+	}
+	switch target.(type) {
+	case *object, bool:
+		n.Ref = p.node(target)
+		n.Ref.Name = cmp.Or(n.Ref.Name, name)
+	default:
+		n.Unresolved, n.partial = ref, true
+	}
 }
 
 func fillTypes(n *Node, o *object) {
@@ -125,11 +185,11 @@ func fillTypes(n *Node, o *object) {
 	n.Enum, _ = plain(o.values["enum"]).([]any)
 	if value, ok := o.values["const"]; ok {
 		if n.Enum != nil {
-			n.AllOf = append(n.AllOf, &Node{Enum: n.Enum})
+			n.AllOf = append(n.AllOf, &Node{Enum: n.Enum, listed: keySet(n.Enum)})
 		}
 		n.Enum = []any{plain(value)}
 	}
-	n.Never = n.Enum != nil && len(n.Enum) == 0
+	n.Never, n.listed = n.Enum != nil && len(n.Enum) == 0, keySet(n.Enum)
 }
 
 func fillScalar(n *Node, o *object) {
@@ -152,9 +212,7 @@ func fillScalar(n *Node, o *object) {
 		n.MultipleOf = step
 	}
 	n.MinLength, n.MaxLength = count(o, "minLength"), count(o, "maxLength")
-	if text := o.text("pattern"); text != "" {
-		n.Pattern = compilePattern(n, text)
-	}
+	n.Pattern.Text = o.text("pattern")
 }
 
 func (p *parser) fillArray(n *Node, o *object) {
@@ -178,7 +236,7 @@ func (p *parser) fillObject(n *Node, o *object) {
 	}
 	patterns := o.object("patternProperties")
 	for _, text := range patterns.keys {
-		n.PatternProperties = append(n.PatternProperties, PatternProperty{compilePattern(n, text), p.present(patterns.values[text])})
+		n.PatternProperties = append(n.PatternProperties, PatternProperty{Pattern{Text: text}, p.present(patterns.values[text])})
 	}
 	n.Required = texts(o.list("required"))
 	n.Additional, n.PropertyNames = p.node(o.values["additionalProperties"]), p.node(o.values["propertyNames"])
@@ -213,27 +271,6 @@ func count(o *object, key string) *int {
 		return nil
 	}
 	return new(int(min(value, math.MaxInt32)))
-}
-
-// escape matches one escape of a JavaScript pattern, and captures the digits of a \u.
-var escape = regexp.MustCompile(`(?s)\\(?:u([[:xdigit:]]{4})|u\{([[:xdigit:]]+)\}|.)`)
-
-func compilePattern(owner *Node, text string) Pattern {
-	surrogates := false
-	translated := escape.ReplaceAllStringFunc(text, func(match string) string {
-		if match[1] != 'u' || len(match) == 2 {
-			return match
-		}
-		digits := strings.ToLower(strings.Trim(match[2:], "{}"))
-		surrogates = surrogates || len(digits) == 4 && digits >= "d800" && digits <= "dfff"
-		return `\x{` + digits + `}`
-	})
-	compiled, err := regexp.Compile(translated)
-	if err != nil || surrogates { // Go's strings hold no halves of characters
-		owner.partial = true
-		return Pattern{Text: text}
-	}
-	return Pattern{text, compiled}
 }
 
 // cutLoops drops each reference that leads back to itself without descending

@@ -19,6 +19,9 @@ const (
 	maxName    = 60
 )
 
+// maxMerged bounds the alternatives that one message tells.
+const maxMerged = 32
+
 // problem is why a value fails a schema. Its message is not formatted until it is
 // needed, because most problems arise in a branch of a union that another passes.
 type problem struct {
@@ -28,6 +31,8 @@ type problem struct {
 	wanted []*Node
 	got    any
 	say    func() string
+	// merged counts the other problems that say keeps in memory.
+	merged int
 }
 
 func problemf(format string, args ...any) *problem {
@@ -169,13 +174,23 @@ func likeliest(problems []*problem) *problem {
 		}
 	}
 	merged := &problem{path: best.path, got: best.got}
-	for _, p := range rivals {
-		merged.wanted = append(merged.wanted, p.wanted...)
-	}
-	if best.say != nil {
+	if best.say == nil {
+		for _, p := range rivals {
+			merged.wanted = append(merged.wanted, p.wanted...)
+		}
+		merged.wanted = reach(func(*Node) []*Node { return nil }, merged.wanted...) // each once
+	} else {
+		// Nested unions would otherwise keep, and then word, every problem that they met.
+		var told []*problem
+		for _, p := range rivals[:min(len(rivals), 4)] {
+			if told == nil || merged.merged+p.merged < maxMerged {
+				told = append(told, p)
+				merged.merged += 1 + p.merged
+			}
+		}
 		merged.say = func() string {
 			var reasons []string
-			for _, p := range rivals[:min(len(rivals), 4)] {
+			for _, p := range told {
 				reasons = append(reasons, p.reason())
 			}
 			return format.Clip(strings.Join(slices.Compact(reasons), "; or else "), maxMessage)

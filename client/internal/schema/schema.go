@@ -1,61 +1,90 @@
 // Package schema reads JSON Schemas as tools declare them, and checks a call's input.
 //
-// jsonschema-go cannot say which field is wrong, keep more digits than a float64,
-// or stop on a costly recursion, so the checks are our own. A property test holds
-// them to that library's verdicts.
+// The checks are our own because a program chooses the input, and santhosh-tekuri/jsonschema
+// can be neither bounded nor stopped: see BenchmarkAgainstLibrary. A property test holds them
+// to that library's verdicts.
 package schema
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
-)
-
-// The inspector may take baseSteps, and at least stepsPerByte more for each byte of input.
-const (
-	baseSteps    = 200_000
-	stepsPerByte = 16
+	"sync"
 )
 
 // Schema is a compiled JSON Schema. It is safe for concurrent use.
-type Schema struct {
+type Schema struct{ prepared func() *prepared }
+
+type prepared struct {
 	root *Node
-	// pace is the steps allowed for each byte of input.
-	pace int
+	// width is how many schemas one value may meet. It is 0 if recursion leaves that open.
+	width int
 	// omitted stands in for input that the program left out.
 	omitted string
+	// integers and floats say whether the schema declares such a number anywhere.
+	integers, floats bool
 }
 
-// Compile prepares a schema for checking. It fetches nothing. A constraint that
-// cannot be checked, such as a remote reference or a look-ahead, is dropped.
+// Compile fails where [Parse] does. It fetches nothing. A constraint that cannot be checked, such
+// as a remote reference, is dropped. The work waits for the first use, since most tools are never called.
 func Compile(raw []byte) (*Schema, error) {
-	root, err := Parse(raw)
-	if err != nil {
+	if err := Vet(raw); err != nil {
 		return nil, err
 	}
-	s := &Schema{root: root, pace: stepsPerByte, omitted: root.omitted()}
+	raw = bytes.Clone(raw)
+	return &Schema{sync.OnceValue(func() *prepared { return prepare(parse(raw)) })}, nil
+}
+
+func prepare(root *Node) *prepared {
+	s := &prepared{root: root, omitted: root.omitted()}
 	nodes := reach((*Node).children, root)
-	if slices.ContainsFunc(nodes, isPartial) {
+	compilePatterns(nodes)
+	s.integers, s.floats = slices.ContainsFunc(nodes, declaresInteger), slices.ContainsFunc(nodes, declaresFloat)
+	if slices.ContainsFunc(nodes, func(n *Node) bool { return n.partial }) {
 		loosen(nodes)
 	}
 	// Without recursion, a value costs only as much as the schema is wide, and a wide union is no abuse.
-	recursive := false
-	if backEdges((*Node).children, nodes, func([]*Node, *Node) { recursive = true }); !recursive {
-		s.pace += len(nodes)
-	}
-	return s, nil
+	s.width = len(nodes)
+	backEdges((*Node).children, nodes, func([]*Node, *Node) { s.width = 0 })
+	return s
 }
 
-// Check returns the input to hand to the tool, which is the given text unless
-// that is empty, or an error that names the wrong field and what it expects.
+func compilePatterns(nodes []*Node) {
+	byText := map[string]Pattern{}
+	compile := func(owner *Node, p *Pattern) {
+		if _, ok := byText[p.Text]; !ok {
+			byText[p.Text] = compilePattern(p.Text)
+		}
+		*p = byText[p.Text]
+		owner.partial = owner.partial || !p.compiled()
+	}
+	for _, n := range nodes {
+		if n.Pattern.Text != "" {
+			compile(n, &n.Pattern)
+		}
+		for i := range n.PatternProperties {
+			compile(n, &n.PatternProperties[i].Pattern)
+		}
+	}
+}
+
+// Check is [Schema.CheckContext] for a check that nothing cancels.
 func (s *Schema) Check(input []byte) ([]byte, error) {
+	return s.CheckContext(context.Background(), input)
+}
+
+// CheckContext returns the input to hand to the tool, which is the given text unless
+// that is empty, or an error that names the wrong field and what it expects.
+func (s *Schema) CheckContext(ctx context.Context, input []byte) ([]byte, error) {
+	p := s.prepared()
 	omitted := len(input) == 0
 	if omitted {
-		input = []byte(s.omitted)
+		input = []byte(p.omitted)
 	}
-	if err := inspect(s.root, input, s.pace); err != nil {
+	if err := inspect(ctx, p.root, input, p.width); err != nil {
 		if omitted {
 			return nil, fmt.Errorf("%w (the call passed no input)", err)
 		}
@@ -67,7 +96,9 @@ func (s *Schema) Check(input []byte) ([]byte, error) {
 // Optional reports whether a call may leave its input out.
 func (n *Node) Optional() bool { return n.takes(n.omitted()) }
 
-func (n *Node) takes(input string) bool { return inspect(n, []byte(input), stepsPerByte) == nil }
+func (n *Node) takes(input string) bool {
+	return inspect(context.Background(), n, []byte(input), 0) == nil
+}
 
 func (n *Node) omitted() string {
 	alternatives := func(n *Node) []*Node {
@@ -86,65 +117,26 @@ func (n *Node) omitted() string {
 	return "null"
 }
 
-func inspect(root *Node, input []byte, pace int) error {
-	var value any
+func inspect(ctx context.Context, root *Node, input []byte, width int) error {
+	value, err := decode(input)
+	if err != nil {
+		return err
+	}
+	in := inspector{budget: newBudget(ctx, len(input), width)}
+	if p := in.check(root, value); p != nil && in.stopped == nil {
+		return errors.New(p.message())
+	}
+	return in.stopped
+}
+
+func decode(input []byte) (value any, err error) {
 	decoder := json.NewDecoder(bytes.NewReader(input))
 	decoder.UseNumber()
 	if err := decoder.Decode(&value); err != nil {
-		return fmt.Errorf("input is not JSON: %w", err)
+		return nil, fmt.Errorf("input is not JSON: %w", err)
 	}
 	if len(bytes.TrimLeft(input[decoder.InputOffset():], " \t\r\n")) > 0 {
-		return errors.New("input is not JSON: text follows the value")
+		return nil, errors.New("input is not JSON: text follows the value")
 	}
-	in := inspector{budget: baseSteps + pace*len(input)}
-	switch p := in.check(root, value); {
-	case in.budget < 0:
-		return errors.New("input is too intricate to check against the schema; send less, or less deeply nested, at a time")
-	case p != nil:
-		return errors.New(p.message())
-	}
-	return nil
-}
-
-func isPartial(n *Node) bool { return n.partial }
-
-// loosen drops the constraints that would turn an unchecked one into a refusal:
-// under "not", say, accepting more means refusing more.
-func loosen(nodes []*Node) {
-	parents := map[*Node][]*Node{}
-	var partial []*Node
-	for _, n := range nodes {
-		for _, child := range n.children() {
-			parents[child] = append(parents[child], n)
-		}
-		if n.partial {
-			partial = append(partial, n)
-		}
-	}
-	unsure := map[*Node]bool{}
-	for _, n := range reach(func(n *Node) []*Node { return parents[n] }, partial...) {
-		unsure[n] = true
-	}
-	for n := range unsure {
-		if slices.ContainsFunc(reach((*Node).inPlace, n), func(m *Node) bool { return m.partial || unsure[m.If] }) {
-			n.UnevaluatedProperties, n.UnevaluatedItems = nil, nil
-		}
-	}
-	for n := range unsure {
-		if unsure[n.Not] {
-			n.Not = nil
-		}
-		if unsure[n.If] {
-			n.If, n.Then, n.Else = nil, nil, nil
-		}
-		if unsure[n.Contains] {
-			n.MaxContains = nil
-		}
-		if slices.ContainsFunc(n.OneOf, func(branch *Node) bool { return unsure[branch] }) {
-			n.AllOf, n.OneOf = append(n.AllOf, &Node{AnyOf: n.OneOf}), nil
-		}
-		if slices.ContainsFunc(n.PatternProperties, func(p PatternProperty) bool { return p.Pattern.compiled == nil }) {
-			n.Additional = nil
-		}
-	}
+	return value, nil
 }

@@ -47,7 +47,7 @@ func TestRefusalsSayWhatToMend(t *testing.T) {
 }
 
 func TestVerdicts(t *testing.T) {
-	const lookahead = `{"type":"string","pattern":"^(?!x)"}`
+	const faulty = `{"type":"string","pattern":"^(x"}`
 	for _, c := range []struct{ schema, passes, fails string }{
 		{`{"type":"integer","maximum":9223372036854775807}`, `9223372036854775807`, `9223372036854775808`},
 		{`{"type":"integer","maximum":9007199254740992}`, `9007199254740992`, `9007199254740993`},
@@ -66,10 +66,19 @@ func TestVerdicts(t *testing.T) {
 		{`{"type":"array","items":{"$ref":"https://example.com/item.json"}}`, `[1]`, `1`},
 		{`{"type":"string","allOf":[{"$ref":"#"}]}`, `""`, `1`},
 		{`{"pattern":"^[\\u0041-\\u005A]\\\\u$"}`, `"A\\u"`, `"a\\u"`},
-		{lookahead, `"x"`, `1`},
-		{`{"type":"string","not":` + lookahead + `}`, `"x"`, `1`},
-		{`{"oneOf":[` + lookahead + `,{"const":"x"}]}`, `"x"`, `1`},
-		{`{"type":"object","patternProperties":{"^(?!x)":{}},"additionalProperties":false}`, `{"a":1}`, `1`},
+		{`{"pattern":"^(?!x)"}`, `"y"`, `"x"`},
+		{`{"patternProperties":{"^(?!x)":{}},"additionalProperties":false}`, `{"a":1}`, `{"x":1}`},
+		{`{"properties":{"a":{"$ref":"#/$defs/gone"},"b":{"type":"string"}}}`, `{"a":1}`, `{"b":1}`},
+		{`{"$ref":"#/$defs/gone","required":["a"]}`, `{"a":1}`, `{}`},
+		{`{"$ref":"#/$defs/a","$dynamicRef":"#/$defs/b","$defs":{"a":{"minimum":1},"b":{"maximum":2}}}`, `2`, `3`},
+		{`{"$id":"strict","$recursiveAnchor":true,"$ref":"list","maxItems":1,"$defs":{"l":{"$id":"list","$recursiveAnchor":true,"items":{"$recursiveRef":"#"}}}}`, `[[[]]]`, `[[1,2]]`},
+		{`{"enum":[100,0,-0.5]}`, `1.00e2`, `0.5`},
+		{`{"minimum":1}`, `1e400`, `1e999999999`},
+		{`{"uniqueItems":true}`, `[1e999999999,2e999999999]`, `[0,-0.0]`},
+		{faulty, `"x"`, `1`},
+		{`{"type":"string","not":` + faulty + `}`, `"x"`, `1`},
+		{`{"oneOf":[` + faulty + `,{"const":"x"}]}`, `"x"`, `1`},
+		{`{"type":"object","patternProperties":{"^(x":{}},"additionalProperties":false}`, `{"a":1}`, `1`},
 		{`{"properties":{"a":{"type":"any","required":true},"b":{"type":"string"}}}`, `{"a":1}`, `{"b":1}`},
 	} {
 		s := mustCompile(t, c.schema)

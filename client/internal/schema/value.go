@@ -39,18 +39,38 @@ func kindOf(value any) string {
 	return "null"
 }
 
+// decimal is a number's value, which is digits times ten to the exponent, in its shortest form.
+type decimal struct {
+	negative bool
+	// digits has no zero at either end, and so is empty for zero.
+	digits   string
+	exponent int
+}
+
+// toDecimal fails on a number that is beyond the bounds above.
+func toDecimal(number json.Number) (d decimal, ok bool) {
+	text, negative := strings.CutPrefix(string(number), "-")
+	if i := strings.IndexAny(text, "eE"); i >= 0 {
+		exponent, err := strconv.Atoi(text[i+1:])
+		if err != nil || exponent > maxExponent || exponent < -maxExponent {
+			return d, false
+		}
+		text, d.exponent = text[:i], exponent
+	}
+	whole, fraction, _ := strings.Cut(text, ".")
+	padded := strings.TrimLeft(whole+fraction, "0")
+	if digits := strings.TrimRight(padded, "0"); digits != "" {
+		return decimal{negative, digits, d.exponent - len(fraction) + len(padded) - len(digits)}, len(number) <= maxDigits
+	}
+	return decimal{}, len(number) <= maxDigits
+}
+
 // exact returns a number's value, or nil if it is beyond the bounds above.
 func exact(number json.Number) *big.Rat {
-	text := string(number)
-	if len(text) > maxDigits {
+	if _, ok := toDecimal(number); !ok {
 		return nil
 	}
-	if i := strings.IndexAny(text, "eE"); i >= 0 {
-		if exponent, err := strconv.Atoi(text[i+1:]); err != nil || exponent > maxExponent || exponent < -maxExponent {
-			return nil
-		}
-	}
-	value, _ := new(big.Rat).SetString(text)
+	value, _ := new(big.Rat).SetString(string(number))
 	return value
 }
 
@@ -59,8 +79,20 @@ func isInteger(value any) bool {
 	if !ok || !strings.ContainsAny(string(number), ".eE") {
 		return ok
 	}
-	rational := exact(number)
-	return rational != nil && rational.IsInt()
+	d, ok := toDecimal(number)
+	return ok && d.exponent >= 0
+}
+
+// keySet holds each value's key and kind.
+func keySet(values []any) map[string]bool {
+	if values == nil {
+		return nil
+	}
+	set := make(map[string]bool, len(values)+1)
+	for _, value := range values {
+		set[string(appendKey(nil, value))], set[kindOf(value)] = true, true
+	}
+	return set
 }
 
 // appendKey appends text that is the same for two values exactly if they are equal.
@@ -69,10 +101,14 @@ func appendKey(key []byte, value any) []byte {
 	case string:
 		key = append(append(strconv.AppendInt(key, int64(len(v)), 10), '"'), v...)
 	case json.Number:
-		if rational := exact(v); rational != nil {
-			v = json.Number(rational.RatString())
+		d, ok := toDecimal(v)
+		if !ok {
+			d = decimal{digits: string(v)}
 		}
-		key = append(key, v...)
+		if d.negative {
+			key = append(key, '-')
+		}
+		key = strconv.AppendInt(append(append(key, d.digits...), 'e'), int64(d.exponent), 10)
 	case []any:
 		key = append(key, '[')
 		for _, item := range v {
