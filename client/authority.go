@@ -35,7 +35,7 @@ func (c *Client) checkTools(providers []Provider) *protocol.Fault {
 			if tool.Handler == nil && p.Dispatch == nil {
 				return protocol.InvalidRequest.Faultf("tool %s.%s has no Handler, and its provider has no Dispatch function", p.Name, tool.Name)
 			}
-			if _, err := c.schemas.compile(tool.InputSchema); err != nil {
+			if err := c.schemas.vet(tool.InputSchema); err != nil {
 				return protocol.InvalidRequest.Faultf("the input schema of %s.%s is wrong: %v", p.Name, tool.Name, err)
 			}
 		}

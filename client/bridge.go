@@ -64,14 +64,10 @@ func (d *durableCaller) Describe(runID string, number int, call message.Call) an
 	return ToolCall{ID: id, Provider: call.Provider, Tool: *cmp.Or(tool, &Tool{Name: call.Tool}), Input: call.Value}
 }
 
-func (d *durableCaller) Accepts(call message.Call) bool {
+func (d *durableCaller) Accepts(ctx context.Context, call message.Call) bool {
 	if call.HTTP != nil {
 		return true
 	}
 	_, tool := d.pattern.tools.find(call.Provider, call.Tool)
-	if tool == nil {
-		return false
-	}
-	_, err := d.pattern.client.schemas.check(tool.InputSchema, call.Value)
-	return err == nil
+	return tool != nil && d.pattern.client.schemas.accepts(ctx, tool, call.Value)
 }

@@ -58,7 +58,7 @@ func (p *performer) callTool(ctx context.Context, c *host.Call, id CallID) (outc
 	}
 	name := provider.Name + "." + format.Clip(tool.Name, 256)
 	defer p.catchPanic(name, &outcome)
-	input, err := p.client.schemas.check(tool.InputSchema, c.Value)
+	input, err := p.client.schemas.check(ctx, tool, c.Value)
 	if err != nil {
 		return p.failure(invalidInput(name, err))
 	}
@@ -87,6 +87,7 @@ func (p *performer) callTool(ctx context.Context, c *host.Call, id CallID) (outc
 		if answer.Value, err = marshal(value); err != nil {
 			return p.failure(fmt.Errorf("%s ran, but its result cannot be encoded as JSON: %w", name, err))
 		}
+		answer.Value = p.client.schemas.result(ctx, tool, answer.Value)
 	}
 	return host.Outcome{Answer: p.bounded(name, answer)}
 }

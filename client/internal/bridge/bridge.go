@@ -31,8 +31,8 @@ type Caller interface {
 	Performer(runID string, started message.Started) (_ host.Performer, bound int)
 	// Describe returns a call as a client.ToolCall.
 	Describe(runID string, number int, call message.Call) any
-	// Accepts reports whether a call names a tool, with input that passes its schema.
-	Accepts(call message.Call) bool
+	// Accepts reports whether a call names a tool, with input that may pass its schema.
+	Accepts(ctx context.Context, call message.Call) bool
 }
 
 // NewRunID returns an id that no other run has, and that cannot be taken for an execution id, which is secret.

@@ -102,7 +102,7 @@ func (c *calls) anyInDoubt() bool {
 }
 
 func (d *driver) newCall(request message.Call) *call {
-	c := &call{request: request, valid: !request.IsRandom() && d.Caller.Accepts(request), readOnly: true, repeatable: true}
+	c := &call{request: request, valid: !request.IsRandom() && d.Caller.Accepts(d.ctx, request), readOnly: true, repeatable: true}
 	if c.valid {
 		notes := d.Caller.Describe("", 0, request).(client.ToolCall).Tool.Annotations
 		c.readOnly, c.repeatable = notes.ReadOnly, notes.ReadOnly || notes.Idempotent
