@@ -54,7 +54,7 @@ func ExampleFunc() {
 	})
 	fmt.Printf("%s\n%s\n", tool.InputSchema, tool.OutputSchema)
 	// Output:
-	// {"type":"object","properties":{"city":{"type":"string","description":"In English."},"days":{"type":"integer"}},"required":["city"],"additionalProperties":false}
+	// {"type":"object","title":"query","properties":{"city":{"type":"string","description":"In English."},"days":{"type":["integer","null"]}},"required":["city"],"additionalProperties":false}
 	// {"type":"array","items":{"type":"number"}}
 }
 

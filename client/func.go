@@ -17,9 +17,9 @@ import (
 // as encoding/json treats them; use struct{} for no input.
 //
 // A field is required unless it is a pointer or is tagged omitempty or omitzero,
-// and an unknown field is refused. A `jsonschema:"…"` tag is the field's
-// description. A number bound for an interface value is a json.Number. A nil
-// slice or map, as the whole result, reaches the program empty rather than null.
+// and then it also takes null. An unknown field is refused. A `jsonschema:"…"` tag is
+// the field's description. A number bound for an interface value is a json.Number. A
+// nil slice or map, as the whole result, reaches the program empty rather than null.
 //
 // A type that JSON cannot carry, such as a channel, makes every request that
 // holds the tool fail with [protocol.InvalidRequest].

@@ -87,3 +87,10 @@ func (f field) omissible() bool {
 	neverEmpty := kind == reflect.Struct || kind == reflect.Array && f.Type.Len() > 0
 	return f.behindPointer || f.omitZero || f.omitEmpty && !neverEmpty
 }
+
+// omitsNil reports whether encoding leaves the field out while it is nil.
+func (f field) omitsNil() bool {
+	// A slice or a map with an IsZero method decides for itself.
+	decides := f.Type.Kind() != reflect.Pointer && reflect.PointerTo(f.Type).Implements(zeroer)
+	return f.omitEmpty || f.omitZero && !decides
+}

@@ -62,18 +62,19 @@ func cached(cache *sync.Map, t reflect.Type, input bool) *Type {
 }
 
 func describe(t reflect.Type, input bool) *Type {
-	w := walker{input: input, names: map[reflect.Type]string{}, open: map[reflect.Type]bool{}, defs: map[string]*shape{}}
-	if !input && isBytes(t) && !w.custom(t) {
+	w := walker{input: input, names: map[value]string{}, open: map[value]bool{}, defs: map[string]*shape{}}
+	v := value{Type: t} // Prepare gives it an address if it needs one
+	if !input && isBytes(t) && !w.custom(v) {
 		return &Type{bytes: true, Schema: json.RawMessage(`{"type":"string","contentEncoding":"base64","` + schema.BytesKeyword + `":true}`)}
 	}
 	described := &Type{
-		collection: (t.Kind() == reflect.Slice || t.Kind() == reflect.Map) && !w.custom(t),
+		collection: (t.Kind() == reflect.Slice || t.Kind() == reflect.Map) && !w.custom(v),
 		addressed:  !input && needsAddress(t),
 	}
-	root := w.nonNull(t)
+	root := w.nonNull(v)
 	// A function that takes a pointer to a struct expects to be able to read it.
 	structInput := input && t.Kind() == reflect.Pointer && t.Elem().Kind() == reflect.Struct
-	if w.nullable(t) && !described.collection && !structInput {
+	if w.nullable(v) && !described.collection && !structInput {
 		root = root.orNull()
 	}
 	if w.err != nil {
@@ -108,54 +109,71 @@ var (
 	jsonUnmarshaler = reflect.TypeFor[json.Unmarshaler]()
 	textMarshaler   = reflect.TypeFor[encoding.TextMarshaler]()
 	textUnmarshaler = reflect.TypeFor[encoding.TextUnmarshaler]()
+	zeroer          = reflect.TypeFor[interface{ IsZero() bool }]()
 )
+
+// value is a type in a place.
+type value struct {
+	reflect.Type
+	// unaddressable says that a map holds it, so that encoding/json misses marshalers with pointer receivers.
+	unaddressable bool
+}
+
+// part is a field or an item that v holds by value.
+func (v value) part(t reflect.Type) value { return value{t, v.unaddressable && needsAddress(t)} }
+
+func (v value) implements(method reflect.Type) bool {
+	if v.unaddressable {
+		return v.Implements(method)
+	}
+	return reflect.PointerTo(v.Type).Implements(method)
+}
 
 type walker struct {
 	input bool
 	// open holds the types being described; one that is met again gets a name and a place in defs.
-	open  map[reflect.Type]bool
-	names map[reflect.Type]string
+	open  map[value]bool
+	names map[value]string
 	defs  map[string]*shape
 	path  []string
 	err   error
 }
 
-func (w *walker) customJSON(t reflect.Type) bool {
+func (w *walker) customJSON(t value) bool {
 	if w.input {
-		return reflect.PointerTo(t).Implements(jsonUnmarshaler)
+		return t.implements(jsonUnmarshaler)
 	}
-	return reflect.PointerTo(t).Implements(jsonMarshaler)
+	return t.implements(jsonMarshaler)
 }
 
-func (w *walker) customText(t reflect.Type) bool {
+func (w *walker) customText(t value) bool {
 	if w.input {
-		return reflect.PointerTo(t).Implements(textUnmarshaler)
+		return t.implements(textUnmarshaler)
 	}
-	return reflect.PointerTo(t).Implements(textMarshaler)
+	return t.implements(textMarshaler)
 }
 
-func (w *walker) custom(t reflect.Type) bool { return w.customJSON(t) || w.customText(t) }
+func (w *walker) custom(t value) bool { return w.customJSON(t) || w.customText(t) }
 
-func (w *walker) nullable(t reflect.Type) bool {
+func (w *walker) nullable(t value) bool {
 	return t.Kind() == reflect.Pointer || (t.Kind() == reflect.Slice || t.Kind() == reflect.Map) && !w.custom(t)
 }
 
-func (w *walker) shape(t reflect.Type) *shape {
+func (w *walker) shape(t value) *shape {
 	if w.nullable(t) {
 		return w.nonNull(t).orNull()
 	}
 	return w.nonNull(t)
 }
 
-func (w *walker) nonNull(t reflect.Type) *shape {
+func (w *walker) nonNull(t value) *shape {
 	if t.Name() == "" { // only a named type can hold itself
 		return w.expand(t)
 	}
 	if w.open[t] && w.names[t] == "" {
-		base, _, _ := strings.Cut(t.Name(), "[")
-		name := protocol.Alias(base)
+		name := typeName(t)
 		for i := 2; w.defs[name] != nil; i++ {
-			name = protocol.Alias(base) + strconv.Itoa(i)
+			name = typeName(t) + strconv.Itoa(i)
 		}
 		w.names[t], w.defs[name] = name, &shape{}
 	}
@@ -164,11 +182,19 @@ func (w *walker) nonNull(t reflect.Type) *shape {
 		s := w.expand(t)
 		delete(w.open, t)
 		if w.names[t] == "" {
+			if s.Properties != nil {
+				s.Title = typeName(t) // declarations share it under this name
+			}
 			return s
 		}
 		w.defs[w.names[t]] = s
 	}
 	return &shape{Ref: "#/$defs/" + w.names[t]}
+}
+
+func typeName(t value) string {
+	base, _, _ := strings.Cut(t.Name(), "[")
+	return protocol.Alias(base)
 }
 
 // known describes the standard types whose JSON their kind does not tell.
@@ -181,13 +207,13 @@ func known(t reflect.Type) *shape {
 	case reflect.TypeFor[big.Int]():
 		return &shape{Type: types{"integer"}, Format: "bigint"}
 	case reflect.TypeFor[json.Number]():
-		return typed("number")
+		return &shape{Type: types{"number"}, Format: "bigint"} // keeps every digit
 	}
 	return nil
 }
 
-func (w *walker) expand(t reflect.Type) *shape {
-	if s := known(t); s != nil {
+func (w *walker) expand(t value) *shape {
+	if s := known(t.Type); s != nil && !t.unaddressable {
 		return s
 	}
 	switch {
@@ -195,27 +221,28 @@ func (w *walker) expand(t reflect.Type) *shape {
 		return &shape{}
 	case w.customText(t):
 		return typed("string")
-	case isBytes(t):
+	case isBytes(t.Type):
 		return &shape{Type: types{"string"}, Encoding: "base64"}
-	case scalar(t) != "":
-		s := typed(scalar(t))
+	case scalar(t.Type) != "":
+		s := typed(scalar(t.Type))
 		if t.Kind() == reflect.Int64 || t.Kind() == reflect.Uint64 {
 			s.Format = t.Kind().String()
 		}
-		if w.input && reflect.Zero(t).CanUint() {
+		if w.input && reflect.Zero(t.Type).CanUint() {
 			s.Minimum = new(0)
 		}
 		return s
 	}
 	switch t.Kind() {
 	case reflect.Pointer:
-		return w.shape(t.Elem())
+		return w.shape(value{Type: t.Elem()})
 	case reflect.Slice:
-		return &shape{Type: types{"array"}, Items: w.shape(t.Elem())}
+		return &shape{Type: types{"array"}, Items: w.shape(value{Type: t.Elem()})}
 	case reflect.Array:
-		return &shape{Type: types{"array"}, Items: w.shape(t.Elem()), MinItems: new(t.Len()), MaxItems: new(t.Len())}
+		return &shape{Type: types{"array"}, Items: w.shape(t.part(t.Elem())), MinItems: new(t.Len()), MaxItems: new(t.Len())}
 	case reflect.Map:
-		return &shape{Type: types{"object"}, PropertyNames: w.keys(t.Key()), Additional: w.shape(t.Elem())}
+		held := value{t.Elem(), !w.input && needsAddress(t.Elem())}
+		return &shape{Type: types{"object"}, PropertyNames: w.keys(t.Key()), Additional: w.shape(held)}
 	case reflect.Struct:
 		return w.object(t)
 	case reflect.Interface:
@@ -240,7 +267,7 @@ func (w *walker) fail(what string) *shape {
 
 func (w *walker) keys(t reflect.Type) *shape {
 	switch {
-	case scalar(t) == "string", w.input && w.customText(t), !w.input && t.Implements(textMarshaler):
+	case scalar(t) == "string", w.input && w.customText(value{Type: t}), !w.input && t.Implements(textMarshaler):
 		return nil
 	case scalar(t) == "integer":
 		return &shape{Pattern: quotedPatterns["integer"]}
@@ -253,19 +280,23 @@ var quotedPatterns = map[string]string{
 	"boolean": `^(true|false)$`,
 	"integer": `^-?\d+$`,
 	"number":  `^-?\d+(\.\d+)?([eE][+-]?\d+)?$`,
-	"string":  `^".*"$`,
+	"string":  `^"[\s\S]*"$`,
 }
 
-func (w *walker) object(t reflect.Type) *shape {
+func (w *walker) object(t value) *shape {
 	s := &shape{Type: types{"object"}, Additional: false}
-	for _, f := range fields(t) {
+	for _, f := range fields(t.Type) {
 		if w.input && f.unsettable {
 			continue
 		}
-		w.path = append(w.path, f.Name)
-		s.Properties = append(s.Properties, property{f.key, w.field(f)})
-		w.path = w.path[:len(w.path)-1]
+		held := t.part(f.Type)
+		if f.behindPointer {
+			held.unaddressable = false
+		}
 		optional := f.omissible() || w.input && (f.omitEmpty || f.Type.Kind() == reflect.Pointer)
+		w.path = append(w.path, f.Name)
+		s.Properties = append(s.Properties, property{f.key, w.field(f, held, optional)})
+		w.path = w.path[:len(w.path)-1]
 		if !optional {
 			s.Required = append(s.Required, f.key)
 		}
@@ -273,21 +304,21 @@ func (w *walker) object(t reflect.Type) *shape {
 	return s
 }
 
-func (w *walker) field(f field) *shape {
-	s := w.nonNull(f.Type)
-	target := f.Type
-	if target.Kind() == reflect.Pointer {
-		target = target.Elem()
+func (w *walker) field(f field, t value, optional bool) *shape {
+	s := w.nonNull(t)
+	target := t
+	if t.Kind() == reflect.Pointer {
+		target = value{Type: t.Elem()}
 	}
 	if f.quoted && !w.custom(target) {
-		kind := scalar(target)
-		if target == reflect.TypeFor[json.Number]() {
+		kind := scalar(target.Type)
+		if target.Type == reflect.TypeFor[json.Number]() {
 			kind = "number"
 		}
 		s = &shape{Type: types{"string"}, Pattern: quotedPatterns[kind]}
 	}
-	// A nil that is omitted is never written as null.
-	if w.nullable(f.Type) && (w.input || !f.omitEmpty && !f.omitZero) {
+	// Decoding null leaves a field as it was, just as leaving the field out does.
+	if w.input && optional || w.nullable(t) && (w.input || !f.omitsNil()) {
 		s = s.orNull()
 	}
 	s.Description = f.Tag.Get("jsonschema")

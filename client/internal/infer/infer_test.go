@@ -2,6 +2,7 @@ package infer
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/big"
 	"net/netip"
@@ -121,5 +122,70 @@ func TestTypesThatCannotCross(t *testing.T) {
 		if err := Input(typ).Err; err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", typ, err)
 		}
+	}
+}
+
+type (
+	// label has a marshaler that encoding/json finds only through an address.
+	label struct{ N int }
+	// kept is written even when it is nil.
+	kept []int
+	// chain holds a label by value, and itself both with and without an address.
+	chain struct {
+		Label label
+		ByKey map[string]chain
+		Next  *chain
+	}
+)
+
+func (*label) MarshalText() ([]byte, error) { return []byte("text"), nil }
+
+func (kept) IsZero() bool { return false }
+
+func TestOutputFollowsAddressesAndIsZero(t *testing.T) {
+	type embedding struct{ *chain }
+	for wrong, pointer := range map[string]any{
+		`{"a":"text"}`:       &map[string]label{"a": {}},
+		`{"a":1}`:            &map[string]big.Int{"a": {}},
+		`{"a":["text"]}`:     &map[string][1]label{"a": {}},
+		`{"a":{"N":0}}`:      &map[string]*label{"a": {}},
+		`{"a":[{"N":0}]}`:    &map[string][]label{"a": {{}}},
+		`{"a":{"Label":{}}}`: &map[string]embedding{"a": {&chain{}}},
+		`{"Label":{"N":0},"ByKey":null,"Next":null}`: &chain{ByKey: map[string]chain{"a": {Next: &chain{}}}},
+		`{"Plain":null}`: &struct {
+			Kept  kept  `json:",omitzero"`
+			Plain []int `json:",omitzero"`
+		}{},
+	} {
+		described := Output(reflect.TypeOf(pointer).Elem())
+		text, err := json.Marshal(described.Prepare(pointer))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := check(t, described, string(text)); err != nil {
+			t.Errorf("%s: %v\n%s", text, err, described.Schema)
+		}
+		if check(t, described, wrong) == nil {
+			t.Errorf("%s took %s", described.Schema, wrong)
+		}
+	}
+}
+
+func TestOnlyOptionalFieldsTakeNull(t *testing.T) {
+	type input struct {
+		Needed string
+		Text   string     `json:",omitempty"`
+		Count  int        `json:",omitempty,string"`
+		When   time.Time  `json:",omitzero"`
+		Addr   netip.Addr `json:",omitzero"`
+		Tree   tree       `json:",omitzero"`
+	}
+	const nulls = `{"Needed":"a","Text":null,"Count":null,"When":null,"Addr":null,"Tree":null}`
+	described := Input(reflect.TypeFor[input]())
+	if err := errors.Join(check(t, described, nulls), json.Unmarshal([]byte(nulls), new(input))); err != nil {
+		t.Error(err)
+	}
+	if check(t, described, `{"Needed":null}`) == nil {
+		t.Error("a required string took null")
 	}
 }

@@ -9,6 +9,7 @@ import (
 type shape struct {
 	Ref           string            `json:"$ref,omitempty"`
 	Type          types             `json:"type,omitempty"`
+	Title         string            `json:"title,omitempty"`
 	Description   string            `json:"description,omitempty"`
 	Format        string            `json:"format,omitempty"`
 	Encoding      string            `json:"contentEncoding,omitempty"`
