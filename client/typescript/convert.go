@@ -17,71 +17,6 @@ const (
 	maxNesting = 24
 )
 
-// expr is a type expression.
-type expr struct {
-	text string
-	// compound is a union or an intersection, which needs brackets inside another operator.
-	compound bool
-}
-
-var (
-	unknown = expr{text: "unknown"}
-	never   = expr{text: "never"}
-)
-
-func (e expr) operand() string {
-	if e.compound {
-		return "(" + e.text + ")"
-	}
-	return e.text
-}
-
-func union(members ...expr) expr { return combine(members, " | ", never, unknown) }
-
-func intersection(members ...expr) expr { return combine(members, " & ", unknown, never) }
-
-func combine(members []expr, operator string, identity, absorbing expr) expr {
-	only := identity
-	var texts []string
-	seen := map[expr]bool{identity: true}
-	for _, member := range members {
-		if member == absorbing {
-			return absorbing
-		}
-		if seen[member] {
-			continue
-		}
-		seen[member], only = true, member
-		if operator == " & " {
-			texts = append(texts, member.operand())
-		} else {
-			texts = append(texts, member.text)
-		}
-	}
-	if len(texts) <= 1 {
-		return only
-	}
-	return expr{strings.Join(texts, operator), true}
-}
-
-// converter turns one schema into a type.
-type converter struct {
-	file     *file
-	provider string
-	// hint names the types that the schema does not.
-	hint string
-	root *schema.Node
-	// input types also take what a program may pass in place of a string.
-	input bool
-	// names holds each reference's target; "" while it is being converted and has not met itself.
-	names map[*schema.Node]string
-	depth int
-}
-
-func newConverter(f *file, provider, hint string, root *schema.Node, input bool) *converter {
-	return &converter{file: f, provider: provider, hint: hint, root: root, input: input, names: map[*schema.Node]string{}}
-}
-
 // convert returns n's type. Peers are the schemas that apply to the same value,
 // where a field that n only requires may be described.
 func (c *converter) convert(n *schema.Node, peers []*schema.Node) expr {
@@ -116,36 +51,10 @@ func (c *converter) convert(n *schema.Node, peers []*schema.Node) expr {
 	if own := c.own(n, peers); result == unknown || own.text != emptyObject && (own.text != openObject || n.Additional != nil) {
 		result = intersection(own, result)
 	}
-	if c.depth%maxNesting == 0 {
-		return c.short(result)
+	if c.depth%maxNesting == 0 && (len(result.text) > shortType || strings.Contains(result.text, mark)) {
+		return c.part(deep, "", result)
 	}
 	return result
-}
-
-func (c *converter) named(n *schema.Node) expr {
-	hint := cmp.Or(n.Name, n.Title, c.hint)
-	name, met := c.names[n]
-	if !met {
-		c.names[n] = ""
-		body := c.convert(n, nil).text
-		if name = c.names[n]; name != "" {
-			c.file.define(name, notes(n), body)
-		} else {
-			name = c.file.share(c.provider, hint, notes(n), body)
-		}
-	} else if name == "" {
-		name = c.file.reserve(c.provider, hint)
-	}
-	c.names[n] = name
-	return expr{text: name}
-}
-
-// short names a long type, for where it is repeated.
-func (c *converter) short(e expr) expr {
-	if len(e.text) <= shortType {
-		return e
-	}
-	return expr{text: c.file.share(c.provider, c.hint+"Part", "", e.text)}
 }
 
 // own is the type that n's keywords give, its references and combinations aside.
@@ -155,7 +64,7 @@ func (c *converter) own(n *schema.Node, peers []*schema.Node) expr {
 		members = append(members, expr{text: literal(value)})
 	}
 	if members != nil {
-		return union(members...)
+		return c.short(union(members...))
 	}
 	for _, name := range typesOf(n) {
 		switch name {
@@ -165,7 +74,7 @@ func (c *converter) own(n *schema.Node, peers []*schema.Node) expr {
 			members = append(members, c.array(n))
 		case "integer", "number":
 			members = append(members, expr{text: "number"})
-			if isWide(n.Format) || beyondNumber(n.Minimum) || beyondNumber(n.Maximum) {
+			if n.Wide() || (c.input || name == "integer") && (beyondNumber(n.Minimum) || beyondNumber(n.Maximum)) {
 				members = append(members, expr{text: "bigint"})
 			}
 		default:
@@ -184,8 +93,6 @@ func (c *converter) own(n *schema.Node, peers []*schema.Node) expr {
 	}
 	return union(members...)
 }
-
-func isWide(format string) bool { return format == "int64" || format == "uint64" || format == "bigint" }
 
 // typesOf returns the types that n names, or else those that its keywords imply.
 func typesOf(n *schema.Node) []string {

@@ -32,7 +32,7 @@ func ExampleDeclarations() {
 	//   customers(input: {
 	//     /** Its name in English. */
 	//     city: string;
-	//     limit?: number;
+	//     limit?: number | null;
 	//   }): Promise<{ name: string }[]>;
 	// };
 }

@@ -3,6 +3,7 @@ package typescript
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/paddock/paddock/client/internal/schema"
 )
@@ -31,9 +32,15 @@ func (c *converter) object(n *schema.Node, peers []*schema.Node) expr {
 		}
 		if n.PropertyNames != nil && n.PropertyNames.Enum != nil {
 			keys := intersection(c.convert(n.PropertyNames, nil), expr{text: "string"})
-			return expr{text: block([]string{"[key in " + keys.text + "]?: " + others.text + ";"})}
+			return c.part(object, "", expr{text: "[key in " + keys.text + "]?: " + others.text + ";"})
 		}
-		return expr{text: block([]string{"[key: string]: " + others.text + ";"})}
+		switch others {
+		case never:
+			return expr{text: emptyObject}
+		case unknown:
+			return expr{text: openObject}
+		}
+		return c.part(object, "", expr{text: "[key: string]: " + others.text + ";"})
 	}
 
 	// An index signature has to admit the types of the named fields too.
@@ -54,7 +61,7 @@ func (c *converter) object(n *schema.Node, peers []*schema.Node) expr {
 	if others != never {
 		members = append(members, "[key: string]: "+union(admitted...).text+";")
 	}
-	return expr{text: block(members)}
+	return c.part(object, n.Title, expr{text: strings.Join(members, memberBreak)})
 }
 
 func (c *converter) fields(n *schema.Node, peers []*schema.Node) []field {
@@ -63,9 +70,12 @@ func (c *converter) fields(n *schema.Node, peers []*schema.Node) []field {
 	add := func(f field) {
 		index[f.name], fields = len(fields), append(fields, f)
 	}
+	outer := c.hint
 	for _, name := range n.Order {
+		c.hint = cmp.Or(name, outer)
 		add(field{name: name, doc: notes(n.Properties[name]), typ: c.convert(n.Properties[name], nil)})
 	}
+	c.hint = outer
 	// A type cannot state a condition, so the fields that one brings are optional.
 	for _, conditional := range conditionals(n) {
 		for _, name := range conditional.Order {

@@ -102,7 +102,7 @@ func block(members []string) string {
 	if len(members) == 0 {
 		return "{}"
 	}
-	if line := strings.Join(members, " "); len(line) <= shortType && !strings.Contains(line, "\n") {
+	if line := strings.Join(members, " "); !isLong(line) {
 		return "{ " + strings.TrimSuffix(line, ";") + " }"
 	}
 	return "{\n  " + strings.ReplaceAll(strings.Join(members, "\n"), "\n", "\n  ") + "\n}"
@@ -118,6 +118,9 @@ func notes(n *schema.Node) string {
 		lines = append(lines, labelled(fmt.Sprintf("Item %d: ", i), item))
 	}
 	lines = append(lines, labelled("Each item: ", n.Items), labelled("Each value: ", n.Additional))
+	if n.Unresolved != "" {
+		lines = append(lines, "Not checked: the schema refers to "+literal(format.Clip(n.Unresolved, 200))+", which it does not hold.")
+	}
 	if n.Deprecated {
 		lines = append(lines, "@deprecated")
 	}
@@ -141,7 +144,7 @@ func constraints(n *schema.Node) string {
 		return strconv.Itoa(*bound)
 	}
 	name := n.Format
-	if isWide(name) {
+	if n.Wide() {
 		name = ""
 	}
 	var facts []string

@@ -85,7 +85,7 @@ func TestShapesTypeCheck(t *testing.T) {
 		Tools:    []client.Tool{client.Func("read", "", func(context.Context, query) ([]byte, error) { return nil, nil })},
 		Dispatch: func(context.Context, string, json.RawMessage) (any, error) { return nil, nil },
 	}
-	text := declare(t, load(t, "t", "testdata/shapes.json"), files, client.Provider{Name: "empty"})
+	text := declare(t, append(sharing(), load(t, "t", "testdata/shapes.json"), files, client.Provider{Name: "empty"})...)
 	if strings.ContainsAny(text, "\x1b\r\u2028") || strings.Contains(text, "\n```") {
 		t.Errorf("a description's controls or fence got through:\n%q", text)
 	}

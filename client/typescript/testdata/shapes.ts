@@ -55,3 +55,14 @@ files.read({ at: new Date(), key: new Uint8Array(1), id: 1n }).then((bytes) => b
 files.anything(1);
 // @ts-expect-error
 files.read({ at: 1 });
+
+structs.one(1).then(structs.all);
+repeats.tool0({ home: { city: "Oslo" }, colour: "cerulean" });
+// @ts-expect-error
+repeats.tool1(["grey"]);
+other.tool0({ street: "1 Storgata" });
+trees.tool1({ twigs: [{ twigs: [{ leaves: 1 }] }] });
+cycles.tool0({ lead: { team: { lead: { id: "1" } } } });
+cycles.tool2({ lead: { team: { lead: { id: 1 } } } });
+// @ts-expect-error
+cycles.tool2({ lead: { team: { lead: { id: "1" } } } });
