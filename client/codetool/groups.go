@@ -62,6 +62,8 @@ func (g group) describe(areWrites bool) string {
 	switch {
 	case !slices.ContainsFunc(g, func(call client.Call) bool { return call.Input != g[0].Input }):
 		return text + "\n    each with " + inputs[0]
+	case !wasPerformed(g[0]): // the log does not have these in the program's order
+		return text + "\n    such as " + inputs[0]
 	case areWrites && len(all) <= maxInputs:
 		return text + "\n    with " + all
 	}

@@ -65,9 +65,11 @@ func TestOutcomesOfRealRuns(t *testing.T) {
 		says         []string
 	}{
 		"like calls are counted": {"for (let i = 0; i < 6; i++) await db.add(i); await db.add(-1).catch(() => {}); for (let i = 0; ; i++) db.wait(i)", 0, 1000,
-			[]string{"CALL_LIMIT", "db.add, 6 calls: succeeded\n    with (0) (1) (2) (3) (4) (5)\n", "db.add(-1): failed: no such row", " calls: not started, no effect\n    first with ("}},
+			[]string{"CALL_LIMIT", "db.add, 6 calls: succeeded\n    with (0) (1) (2) (3) (4) (5)\n", "db.add(-1): failed: no such row", " calls: not started, no effect\n    such as ("}},
 		"writes outlast their inputs": {"for (let i = 0; i < 300; i++) await db.add(i); await db.add(-1)", 512, 512,
 			[]string{"db.add, 300 calls: succeeded", "db.add, 1 call: failed"}},
+		"too many inputs to show": {"for (let i = 0; ; i++) await db.add(1e9 + i)", 0, 400,
+			[]string{"500 calls: succeeded\n    first with (1000000000), last with (1000000499); 498 between are not shown"}},
 		"a null result":             {"let a = 1", 0, 120, []string{"Result: null", "`return`"}},
 		"a null result with logs":   {"console.log(1)", 0, len("Result: null\n\nConsole:\n  1"), []string{"Result: null"}},
 		"a null result with writes": {"const id = await db.add(1)", 0, 200, []string{"`return`", "would repeat its writes"}},

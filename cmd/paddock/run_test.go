@@ -64,6 +64,7 @@ func TestLimits(t *testing.T) {
 
 func TestARefusedBufferNamesTheLimit(t *testing.T) {
 	start(t, "run", "-e", "new ArrayBuffer(2 ** 31)").exits(1, "\noperator: raise --memory")
+	start(t, "run", "--json", "-e", "new ArrayBuffer(2 ** 31)").exits(1, `use a smaller one","`, `"operator":"raise --memory"`)
 }
 
 func TestWrongUsage(t *testing.T) {
