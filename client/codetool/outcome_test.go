@@ -91,7 +91,7 @@ func TestOutcomesOfRealRuns(t *testing.T) {
 }
 
 func TestAWarningInTheMiddleOfALongConsoleStays(t *testing.T) {
-	const warning = "[docs.read gave more content, which docs.read.raw returns]"
+	warning := "[docs.read gave " + strings.Repeat("much ", 50) + "more content, which docs.read.raw returns]"
 	long := client.Log{Level: "warn", Text: strings.Repeat("a line\n", 999)}
-	wantInOrder(t, show(t, "1", 512, long, client.Log{Level: "warn", Text: warning}, long).Text, "[cut: ", warning)
+	wantInOrder(t, show(t, "["+list(999, "%d")+"]", 512, long, client.Log{Level: "warn", Text: warning}, long).Text, "[cut: ", warning)
 }
