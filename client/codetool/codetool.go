@@ -71,10 +71,12 @@ type Set struct {
 	Resume Tool
 
 	discovery bool
-	// conversation and what it needs are set if the tools are stateful.
+	executor  Executor
+	request   client.Request
+	budget    int
+	// conversation is set if the tools are stateful, and durable if their runs are.
 	conversation *conversation
-	request      client.Request
-	budget       int
+	durable      *durableTools
 }
 
 // New builds the tools. It fails on a provider whose names or schemas no request could use.
@@ -93,33 +95,46 @@ func New(executor Executor, config Config) (*Set, error) {
 		return nil, err
 	}
 	catalog := newCatalog(config.Request.Providers)
-	set := &Set{discovery: declarations != "" && len(declarations) > cmp.Or(config.MaxDeclarations, DefaultMaxDeclarations)}
-	execute := func(ctx context.Context, code string) Outcome {
-		request := config.Request
-		request.Code = code
-		result, err := executor.Execute(ctx, request)
-		return outcomeOf(request, result, err, budget)
+	set := &Set{
+		discovery: declarations != "" && len(declarations) > cmp.Or(config.MaxDeclarations, DefaultMaxDeclarations),
+		executor:  executor, request: config.Request, budget: budget,
+	}
+	if config.Stateful {
+		set.conversation = newConversation(executor)
 	}
 	if config.Durable != nil {
-		tools, err := newDurableTools(config, budget)
-		if err != nil {
+		if set.durable, err = newDurableTools(config, budget); err != nil {
 			return nil, err
 		}
-		execute, set.Resume = tools.execute, newTool("resume", resumeDescription, tools.resume)
 	}
-	description := describeExecute(config, catalog, declarations, set.discovery)
-	set.Execute = newTool("execute", description, func(ctx context.Context, in executeInput) Outcome { return execute(ctx, in.Code) })
+	set.Execute.Description = describeExecute(config, catalog, declarations, set.discovery)
 	set.Search = newTool("search", searchDescription, func(_ context.Context, in searchInput) Outcome {
 		return Outcome{Text: catalog.search(in)}
 	})
 	set.Describe = newTool("describe", describeDescription, func(_ context.Context, in describeInput) Outcome {
 		return catalog.describe(in.Names, budget)
 	})
-	if config.Stateful {
-		set.conversation, set.request, set.budget = newConversation(executor), config.Request, budget
-		return set.NewConversation(), nil
+	return set.bind(), nil
+}
+
+// bind makes the tools that run programs, with the conversation and the durable runs that s has now.
+func (s Set) bind() *Set {
+	s.Execute = newTool("execute", s.Execute.Description, func(ctx context.Context, in executeInput) Outcome {
+		request := s.request
+		request.Code = in.Code
+		switch {
+		case s.durable != nil:
+			return s.durable.execute(ctx, in.Code)
+		case s.conversation != nil:
+			return s.conversation.execute(ctx, request, s.budget)
+		}
+		result, err := s.executor.Execute(ctx, request)
+		return outcomeOf(request, result, err, s.budget)
+	})
+	if s.durable != nil {
+		s.Resume = newTool("resume", resumeDescription, s.durable.resume)
 	}
-	return set, nil
+	return &s
 }
 
 type executeInput struct {
@@ -133,13 +148,25 @@ func (s *Set) NewConversation() *Set {
 		return s
 	}
 	fresh := *s
-	fresh.conversation = newConversation(s.conversation.executor)
-	fresh.Execute = newTool("execute", s.Execute.Description, func(ctx context.Context, in executeInput) Outcome {
-		request := s.request
-		request.Code = in.Code
-		return fresh.conversation.execute(ctx, request, s.budget)
-	})
-	return &fresh
+	fresh.conversation = newConversation(s.executor)
+	return fresh.bind()
+}
+
+// Continue returns the tools of s, going on with the session and the unfinished durable runs of earlier.
+// When the providers change, build a set for them with [New], and have that continue each conversation.
+func (s *Set) Continue(earlier *Set) *Set {
+	if s.conversation == earlier.conversation && s.durable == earlier.durable {
+		return s
+	}
+	next := *s
+	if s.conversation != nil && earlier.conversation != nil {
+		next.conversation = earlier.conversation
+	}
+	if s.durable != nil && earlier.durable != nil && s.durable.Scope == earlier.durable.Scope {
+		next.durable = new(*s.durable)
+		next.durable.unfinished = earlier.durable.unfinished
+	}
+	return next.bind()
 }
 
 // Close releases the conversation's session, if it has one, once any program has ended. Otherwise the session lives until it has been idle too long.

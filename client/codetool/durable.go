@@ -40,11 +40,11 @@ type durableTools struct {
 	request    client.Request
 	budget     int
 	isID       *regexp.Regexp
-	unfinished unfinished
+	unfinished *unfinished
 }
 
 func newDurableTools(config Config, budget int) (*durableTools, error) {
-	d := &durableTools{Durable: *config.Durable, request: config.Request, budget: budget}
+	d := &durableTools{Durable: *config.Durable, request: config.Request, budget: budget, unfinished: new(unfinished)}
 	d.Scope = cmp.Or(d.Scope, "code")
 	switch {
 	case d.Runner == nil:

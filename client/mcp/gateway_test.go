@@ -14,6 +14,7 @@ import (
 
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/codetool"
+	"github.com/paddock/paddock/client/mcp/internal/session"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -58,7 +59,7 @@ func serve(t *testing.T, gateway *Gateway) string {
 func TestGatewayOverHTTP(t *testing.T) {
 	gateway, executor := newTestGateway(t)
 	url := serve(t, gateway)
-	for _, version := range []string{lastWithHandshake, "2026-07-28"} {
+	for _, version := range []string{session.LastWithHandshake, "2026-07-28"} {
 		host, err := sdk.NewClient(implementation(), nil).Connect(t.Context(), &sdk.StreamableClientTransport{Endpoint: url}, &sdk.ClientSessionOptions{ProtocolVersion: version})
 		if err != nil || host.InitializeResult().ProtocolVersion != version {
 			t.Fatalf("%s: %v", version, err)

@@ -2,13 +2,10 @@ package mcp
 
 import (
 	"context"
-	"fmt"
-	"io"
 	"maps"
 	"net/http"
 	"net/url"
-
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"slices"
 )
 
 type headersKey struct{ server string }
@@ -16,6 +13,9 @@ type headersKey struct{ server string }
 // WithHeaders returns a context whose calls to the HTTP server of that name, as
 // it is configured, carry these headers in place of configured ones of the same
 // names. Give it to Execute, and a program's calls are made as that user.
+//
+// Each set of headers has a session of its own at the server, since servers bind a session to its
+// user. Headers that only trace a request, such as traceparent and X-Request-Id, do not count.
 func WithHeaders(ctx context.Context, server string, headers http.Header) context.Context {
 	merged := http.Header{}
 	if outer, ok := ctx.Value(headersKey{server}).(http.Header); ok {
@@ -27,70 +27,41 @@ func WithHeaders(ctx context.Context, server string, headers http.Header) contex
 	return context.WithValue(ctx, headersKey{server}, merged)
 }
 
-func httpTransport(server Server, next http.RoundTripper, w *wire) (sdk.Transport, error) {
-	endpoint, err := url.Parse(server.URL)
-	if err != nil {
-		return nil, err
+// tracing names the headers that describe one request, and not who makes it.
+var tracing = []string{"Traceparent", "Tracestate", "Baggage", "X-Request-Id", "X-Correlation-Id", "Idempotency-Key"}
+
+// credential returns the headers of ctx that may say who calls the server.
+func (s Server) credential(ctx context.Context) http.Header {
+	given, _ := ctx.Value(headersKey{s.Name}).(http.Header)
+	if s.URL == "" {
+		return nil
 	}
-	if next == nil {
-		next = http.DefaultTransport
-	}
-	httpClient := &http.Client{Transport: &headerTransport{server: server, endpoint: endpoint, next: next, wire: w}}
-	if server.SSE {
-		return eventStream{&sdk.SSEClientTransport{Endpoint: server.URL, HTTPClient: httpClient}}, nil
-	}
-	return &sdk.StreamableClientTransport{Endpoint: server.URL, HTTPClient: httpClient, MaxEventSize: maxFrame}, nil
+	kept := given.Clone()
+	maps.DeleteFunc(kept, func(name string, _ []string) bool { return slices.Contains(tracing, name) })
+	return kept
 }
 
-// eventStream keeps the older transport's stream open after the context of the start has ended.
-type eventStream struct{ sdk.Transport }
-
-func (t eventStream) Connect(ctx context.Context) (sdk.Connection, error) {
-	lifetime, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	defer context.AfterFunc(ctx, cancel)()
-	return t.Transport.Connect(lifetime)
-}
-
+// headerTransport makes every request of one session, whatever its context, with that session's credential.
 type headerTransport struct {
-	server   Server
-	endpoint *url.URL
-	next     http.RoundTripper
-	wire     *wire
+	server     Server
+	credential http.Header
+	next       http.RoundTripper
 }
 
 func (t *headerTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	// Headers hold credentials, so they do not follow a redirect to another origin.
-	if request.URL.Scheme == t.endpoint.Scheme && request.URL.Host == t.endpoint.Host {
+	if endpoint, err := url.Parse(t.server.URL); err == nil && request.URL.Scheme == endpoint.Scheme && request.URL.Host == endpoint.Host {
 		request = request.Clone(request.Context())
 		for name, value := range t.server.Headers {
 			request.Header.Set(name, value)
 		}
-		perCall, _ := request.Context().Value(headersKey{t.server.Name}).(http.Header)
-		maps.Copy(request.Header, perCall)
-		if version := t.wire.protocolVersion(); version != "" {
-			request.Header.Set("Mcp-Protocol-Version", version)
+		maps.Copy(request.Header, t.credential)
+		given, _ := request.Context().Value(headersKey{t.server.Name}).(http.Header)
+		for _, name := range tracing {
+			if values := given[name]; values != nil {
+				request.Header[name] = values
+			}
 		}
 	}
-	response, err := t.next.RoundTrip(request)
-	if err != nil {
-		return nil, err
-	}
-	if r, ok := request.Context().Value(receiptKey{}).(*receipt); ok && request.Method == http.MethodPost {
-		turnedDown := response.StatusCode >= http.StatusBadRequest && response.StatusCode < http.StatusInternalServerError
-		r.reached.Store(!turnedDown)
-	}
-	// As a status, one user's bad credential would make the SDK end the session for all.
-	if response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden {
-		response.Body.Close()
-		return nil, fmt.Errorf(`it answered %d %s; check the credentials in its "headers"`, response.StatusCode, http.StatusText(response.StatusCode))
-	}
-	if response.StatusCode != http.StatusOK || request.Method != http.MethodGet {
-		response.Body = boundedBody{io.LimitReader(response.Body, maxFrame), response.Body}
-	}
-	return response, nil
-}
-
-type boundedBody struct {
-	io.Reader
-	io.Closer
+	return t.next.RoundTrip(request)
 }

@@ -14,6 +14,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/client/mcp/internal/session"
 )
 
 // remote is an SDK server. Its tool "echo" returns its input and three of its headers.
@@ -71,7 +72,7 @@ func TestHTTPHeaders(t *testing.T) {
 			t.Errorf("the error shows the URL's key: %v", err)
 		}
 		for server, user := range map[string]string{"crm": "ada", "another": "shared"} {
-			want := fmt.Sprintf(`[{"id":12345678901234567891},%q,"a",%q]`, user, lastWithHandshake)
+			want := fmt.Sprintf(`[{"id":12345678901234567891},%q,"a",%q]`, user, session.LastWithHandshake)
 			if got, err := call(as(server, "ada"), provider, "echo", `{"id":12345678901234567891}`); got != want {
 				t.Errorf("got %s, %v; want %s", got, err, want)
 			}

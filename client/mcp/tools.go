@@ -1,86 +1,30 @@
 package mcp
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"strconv"
+	"slices"
 	"strings"
 
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/client/internal/host"
 	"github.com/paddock/paddock/client/internal/schema"
 	"github.com/paddock/paddock/internal/format"
+	"github.com/paddock/paddock/protocol"
 )
 
-// maxTools bounds a server's list, in tools and in pages.
-const maxTools = 20_000
-
-// listedTool is an entry of tools/list, with its schemas as the server wrote them.
-type listedTool struct {
-	Name         string
-	Title        string
-	Description  string
-	InputSchema  json.RawMessage
-	OutputSchema json.RawMessage
-	Annotations  sdk.ToolAnnotations
-}
-
-// start opens the first session and returns the server as a provider, not yet named.
-func (u *upstream) start(ctx context.Context) (client.Provider, error) {
-	ctx, cancel := u.starting(ctx)
-	defer cancel()
-	s, err := u.current(ctx, nil)
-	if err != nil {
-		return client.Provider{}, fmt.Errorf("MCP server %q did not start: %w", u.server.Name, err)
-	}
-	listed, err := s.listTools(ctx)
-	if err != nil {
-		return client.Provider{}, fmt.Errorf("MCP server %q did not list its tools: %w", u.server.Name, err)
-	}
-	listed, _ = u.server.offered(listed)
+func (u *upstream) newProvider(instructions string, listed []listedTool) client.Provider {
 	names := make([]string, len(listed))
 	for i, tool := range listed {
 		names[i] = tool.Name
 	}
-	provider := client.Provider{Description: s.InitializeResult().Instructions}
+	provider := client.Provider{Name: u.name, Description: instructions}
 	for i, name := range toolNames(names) {
 		provider.Tools = append(provider.Tools, u.tool(name, listed[i]))
 	}
-	return provider, nil
-}
-
-func (s *session) listTools(ctx context.Context) ([]listedTool, error) {
-	var tools []listedTool
-	seen := map[string]bool{}
-	for cursor := ""; !seen[cursor]; {
-		seen[cursor] = true
-		pageCtx, reply := withReceipt(ctx)
-		if _, err := s.ListTools(pageCtx, &sdk.ListToolsParams{Cursor: cursor}); err != nil {
-			if c := s.InitializeResult().Capabilities; answered(err) != nil && (c == nil || c.Tools == nil) {
-				return nil, nil // It has only prompts or resources.
-			}
-			return nil, s.explain(ctx, reply, err)
-		}
-		var page struct {
-			Tools      []listedTool
-			NextCursor string
-		}
-		if err := json.Unmarshal(reply.result, &page); err != nil {
-			return nil, err
-		}
-		if tools = append(tools, page.Tools...); len(tools) > maxTools || len(seen) > maxTools {
-			return nil, fmt.Errorf("the list has more than %d tools or pages", maxTools)
-		}
-		if cursor = page.NextCursor; cursor == "" {
-			return tools, nil
-		}
-	}
-	return nil, errors.New("the pages of the list go round in a circle")
+	return provider
 }
 
 func (u *upstream) tool(name string, listed listedTool) client.Tool {
@@ -98,7 +42,11 @@ func (u *upstream) tool(name string, listed listedTool) client.Tool {
 			OpenWorld:   hints.OpenWorldHint == nil || *hints.OpenWorldHint,
 		},
 		Handler: func(ctx context.Context, input json.RawMessage) (any, error) {
-			return u.call(ctx, listed.Name, input)
+			whole, err := u.call(ctx, &listed, input)
+			if err != nil {
+				return nil, err
+			}
+			return u.answer(host.CallOf(ctx), name, hints.ReadOnlyHint, whole)
 		},
 	}
 	// One broken schema must not fail every request. The server checks its input anyway.
@@ -127,39 +75,36 @@ func isSchema(text json.RawMessage) bool {
 
 func absent(value json.RawMessage) bool { return len(value) == 0 || string(value) == "null" }
 
-func (u *upstream) call(ctx context.Context, tool string, input json.RawMessage) (any, error) {
-	if input = bytes.TrimSpace(input); absent(input) {
-		input = json.RawMessage("{}")
+// answer turns a tool's whole result into what a call gets, and warns of what that leaves out.
+func (u *upstream) answer(call *host.Call, tool string, readOnly bool, whole json.RawMessage) (any, error) {
+	result, err := parseResult(whole)
+	if err != nil {
+		return nil, err
 	}
-	if input[0] != '{' {
-		return nil, fmt.Errorf("%s takes one object of named arguments, such as {name: value}", tool)
-	}
-	var stale *session
-	for {
-		s, err := u.current(ctx, stale)
-		if err != nil {
-			return nil, fmt.Errorf("MCP server %q cannot be reached: %w", u.server.Name, err)
+	alias := protocol.Alias(tool)
+	raw := call != nil && (call.Tool == tool+host.RawSuffix || call.Tool == alias+host.RawSuffix)
+	warn := func(remark string) {
+		text := fmt.Sprintf("%s.%s %s; `await %[1]s.%[2]s.raw(input)` gives the whole result, with its `content`", u.name, alias, remark)
+		if !readOnly {
+			text += ", but is a call like any other, so do not repeat a write for it"
 		}
-		callCtx, reply := withReceipt(ctx)
-		_, err = s.CallTool(callCtx, &sdk.CallToolParams{Name: tool, Arguments: input})
-		switch answer := answered(err); {
-		case err == nil:
-			return resultValue(reply.result)
-		case ctx.Err() != nil:
-			return nil, ctx.Err()
-		case !reply.sent && s.process == nil && stale == nil:
-			// An HTTP server may forget a session. It has not seen this call, so sending it again is safe.
-			stale = s
-		case answer != nil:
-			failure := &client.ToolError{Message: answer.Message, Code: strconv.FormatInt(answer.Code, 10)}
-			if !absent(answer.Data) {
-				failure.Data = answer.Data
-			}
-			return nil, failure
-		case reply.reached.Load():
-			return nil, fmt.Errorf("MCP server %q failed, and %w: %w", u.server.Name, client.ErrOutcomeUnknown, s.explain(ctx, reply, err))
-		default:
-			return nil, fmt.Errorf("MCP server %q failed: %w", u.server.Name, s.explain(ctx, reply, err))
-		}
+		call.Warn(text)
 	}
+	switch {
+	case result.IsError:
+		failure := result.failure()
+		if raw {
+			failure.Data = whole
+		} else if !absent(result.StructuredContent) && slices.ContainsFunc(result.blocks, func(b block) bool { return b.Text == nil && b.Resource.Text == nil }) {
+			warn("failed with content that its error leaves out")
+		}
+		return nil, failure
+	case raw:
+		return whole, nil
+	}
+	value, remark := result.value()
+	if remark != "" {
+		warn(remark)
+	}
+	return value, nil
 }

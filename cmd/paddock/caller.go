@@ -8,7 +8,6 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/paddock/paddock/client"
-	"github.com/paddock/paddock/client/mcp"
 	"github.com/paddock/paddock/cmd/paddock/internal/natsconn"
 	"github.com/paddock/paddock/cmd/paddock/internal/telemetry"
 	"github.com/paddock/paddock/protocol"
@@ -121,16 +120,4 @@ func (f executorFlags) checkPlacement(parsed *kong.Context) error {
 		}
 	}
 	return nil
-}
-
-func startTools(ctx context.Context, undo *cleanup, config mcp.Config) ([]client.Provider, error) {
-	connection, err := mcp.Connect(ctx, config)
-	if err != nil {
-		if ctx.Err() != nil {
-			return nil, protocol.Cancelled.Faultf("interrupted while the MCP servers were starting")
-		}
-		return nil, err
-	}
-	undo.add(connection.Close)
-	return connection.Providers(), nil
 }

@@ -3,7 +3,9 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"os"
@@ -15,51 +17,22 @@ import (
 	"github.com/paddock/paddock/client/codetool"
 	"github.com/paddock/paddock/client/durable"
 	"github.com/paddock/paddock/client/mcp"
-	"github.com/paddock/paddock/client/typescript"
-	"github.com/paddock/paddock/cmd/paddock/internal/terminal"
 	"github.com/paddock/paddock/cmd/paddock/internal/units"
+	"github.com/paddock/paddock/protocol"
+	"github.com/paddock/paddock/worker"
 )
 
-type typesCommand struct {
-	Tools toolFlags `embed:""`
-}
-
-func (*typesCommand) Help() string {
-	return `Example:
-
-    paddock types --mcp mcp.json > tools.d.ts`
-}
-
-func (c *typesCommand) Run() error {
-	if len(c.Tools.MCP) == 0 {
-		return usagef("there are no tools to declare; name an mcpServers file with --mcp FILE")
-	}
-	servers, err := c.Tools.load()
-	if err != nil {
-		return err
-	}
-	var undo cleanup
-	defer undo.run()
-	providers, err := startTools(interruptible(), &undo, servers)
-	if err != nil {
-		return err
-	}
-	declarations, err := typescript.Declarations(providers...)
-	if err != nil {
-		return err
-	}
-	_, err = fmt.Print(terminal.Escape(declarations))
-	return err
-}
-
 type mcpCommand struct {
-	HTTP            address    `name:"http" placeholder:"HOST:PORT" help:"Serve streamable HTTP on this loopback address, in place of stdio."`
+	HTTP address `name:"http" placeholder:"HOST:PORT" help:"Serve streamable HTTP on this address, in place of stdio. Without --token-file, it must be on loopback."`
+	// TokenFile has a variable of its own, so that the nodes' tokens in a shared environment do not open a gateway.
+	TokenFile       string     `env:"PADDOCK_MCP_TOKEN_FILE" placeholder:"FILE" help:"Accept only hosts whose bearer token is in this file. Needs --http."`
 	MaxDeclarations units.Size `placeholder:"SIZE" help:"Declarations in the description of execute; beyond it, the model searches. Default: 24KiB."`
 	MaxOutput       units.Size `placeholder:"SIZE" help:"The text of one outcome. Default: 24KiB."`
 
 	Stateful bool `help:"Give each conversation a session, so that a program finds the variables of the earlier ones."`
-	Durable  bool `group:"durable" env:"-" help:"Run every program durably, so that it can wait for approval and outlive a crash."`
+	Durable  bool `group:"durable" env:"-" help:"Run every program durably, so that it can wait for approval and outlive a crash. --ask implies it, unless --stateful or --outbound native rules it out."`
 
+	Modules  moduleFlags   `embed:""`
 	Tools    toolFlags     `embed:""`
 	Journal  durableFlags  `embed:"" group:"durable"`
 	Executor executorFlags `embed:""`
@@ -73,15 +46,24 @@ func (*mcpCommand) Help() string {
 Examples:
 
     paddock mcp --mcp servers.json
-    paddock mcp --mcp servers.json --stateful
-    paddock mcp --mcp servers.json --durable --ask writes
-    paddock mcp --mcp servers.json --http 127.0.0.1:8931`
+    paddock mcp --mcp servers.json --ask writes
+    paddock mcp --mcp servers.json --stateful --module stats.js=lib/stats.js
+    paddock mcp --mcp servers.json --http 127.0.0.1:8931
+    paddock mcp --mcp servers.json --http 0.0.0.0:8931 --token-file hosts.txt`
 }
 
 func (c *mcpCommand) Run(parsed *kong.Context) error {
-	servers, err := c.Tools.load()
-	if err := cmp.Or(c.checkDurable(parsed), c.Executor.checkPlacement(parsed), err); err != nil {
+	logger := c.Log.logger()
+	servers, err := c.Tools.loadLogging(logger)
+	modules, modulesErr := c.Modules.load()
+	if err := cmp.Or(c.check(parsed), c.Executor.checkPlacement(parsed), err, modulesErr); err != nil {
 		return err
+	}
+	var authorize worker.Authorizer
+	if c.TokenFile != "" {
+		if authorize, err = worker.TokenFile(c.TokenFile); err != nil {
+			return usage(err)
+		}
 	}
 	var undo cleanup
 	defer undo.run()
@@ -89,71 +71,77 @@ func (c *mcpCommand) Run(parsed *kong.Context) error {
 	if err != nil {
 		return err
 	}
-	ctx, logger := interruptible(), c.Log.logger()
-	caller, err := c.Executor.open(ctx, &undo, logger, nil)
+	ctx := interruptible()
+	gateway, err := c.newGateway(ctx, &undo, logger, moduleTexts(modules))
 	if err != nil {
 		return err
 	}
-	providers, err := startTools(ctx, &undo, servers)
-	if err != nil {
+	gateway.Ask, gateway.Authorize, gateway.Logger = c.Journal.Ask, authorize, logger
+
+	in := io.Reader(os.Stdin)
+	servers.KeepTrying, servers.Elicitation = true, true
+	if listener == nil {
+		in, servers.Elicitation = peekAtHost(in)
+	}
+	if gateway.Servers, err = connectTools(ctx, &undo, servers); err != nil {
 		return err
-	}
-	var durably *codetool.Durable
-	if c.Durable {
-		if durably, err = c.durably(ctx, &undo, caller, providers, logger); err != nil {
-			return err
-		}
-	}
-	var packages []string
-	if c.Executor.Caller.NATS.Remote() || c.Executor.Node.Packages != "" {
-		if packages, err = caller.Packages(ctx); err != nil {
-			logger.Warn("no node said which packages it has, so the model is told of none", "cause", err)
-		}
-	}
-	gateway, err := mcp.NewGateway(caller, codetool.Config{
-		Packages:        packages,
-		Durable:         durably,
-		Stateful:        c.Stateful,
-		Request:         client.Request{Providers: providers, Limits: c.Executor.Limits.limits(), Outbound: c.Executor.Outbound},
-		MaxDeclarations: int(c.MaxDeclarations),
-		MaxOutput:       int(c.MaxOutput),
-	})
-	if err != nil {
-		return usage(err)
-	}
-	for i, provider := range providers {
-		logger.Info("MCP server ready", "server", servers.Servers[i].Name, "provider", provider.Name, "tools", len(provider.Tools))
 	}
 	if listener == nil {
 		logger.Info("mcp serving on stdio")
-		return logFailure(logger, gateway.ServeStdio(ctx, os.Stdin, os.Stdout))
+		err = gateway.ServeStdio(ctx, in, os.Stdout)
+	} else {
+		logger.Info("mcp listening", "url", "http://"+listener.Addr().String()+"/mcp")
+		err = gateway.Serve(ctx, listener)
 	}
-	logger.Info("mcp listening", "url", "http://"+listener.Addr().String()+"/mcp")
-	return logFailure(logger, gateway.Serve(ctx, listener))
+	if errors.Is(err, protocol.InvalidRequest) {
+		return usage(err)
+	}
+	return logFailure(logger, err)
 }
 
-func (c *mcpCommand) checkDurable(parsed *kong.Context) error {
+func (c *mcpCommand) check(parsed *kong.Context) error {
+	// A host that cannot ask needs a run that can wait.
+	c.Durable = c.Durable || len(c.Journal.Ask) > 0 && !c.Stateful && c.Executor.Outbound != protocol.OutboundNative
 	switch {
+	case c.TokenFile != "" && c.HTTP == "":
+		return usagef("--token-file needs --http: a host on stdio has no token to give")
 	case c.Durable && c.Stateful:
 		return usagef("--stateful and --durable exclude each other, since a session's variables could not be replayed; choose one")
 	case c.Durable:
 		return nil
-	case len(c.Journal.Ask) > 0:
-		return usagef("--ask needs --durable here, since the host has the terminal; a run then waits for `paddock runs approve`")
 	}
 	return c.Journal.checkUnused(parsed)
 }
 
-func (c *mcpCommand) durably(ctx context.Context, undo *cleanup, caller *client.Client, providers []client.Provider, logger *slog.Logger) (*codetool.Durable, error) {
-	if err := checkAsk(c.Journal.Ask, providers); err != nil {
-		return nil, usage(err)
-	}
-	config, err := c.Journal.open(ctx, undo, c.Executor.Caller, logger)
+func (c *mcpCommand) newGateway(ctx context.Context, undo *cleanup, logger *slog.Logger, modules map[string]string) (*mcp.Gateway, error) {
+	caller, err := c.Executor.open(ctx, undo, logger, nil)
 	if err != nil {
 		return nil, err
 	}
-	runner, err := durable.New(caller, config)
-	return &codetool.Durable{Runner: runner, Ask: c.Journal.Ask, MaxWait: time.Duration(c.Journal.MaxWait), Scope: "mcp"}, err
+	config := codetool.Config{
+		Request:  client.Request{Modules: modules, Limits: c.Executor.Limits.limits(), Outbound: c.Executor.Outbound},
+		Stateful: c.Stateful, MaxDeclarations: int(c.MaxDeclarations), MaxOutput: int(c.MaxOutput),
+	}
+	if c.Durable {
+		store, err := c.Journal.open(ctx, undo, c.Executor.Caller, logger)
+		if err != nil {
+			return nil, err
+		}
+		config.Durable = &codetool.Durable{MaxWait: time.Duration(c.Journal.MaxWait), Scope: "mcp"}
+		if config.Durable.Runner, err = durable.New(caller, store); err != nil {
+			return nil, err
+		}
+	}
+	if len(c.Journal.Ask) > 0 && c.Executor.Outbound == protocol.OutboundNative {
+		logger.Warn("--ask covers tools only: the node performs fetches without asking")
+	}
+	if c.Executor.Caller.NATS.Remote() || c.Executor.Node.Packages != "" {
+		if config.Packages, err = caller.Packages(ctx); err != nil {
+			logger.Warn("no node said which packages it has, so the model is told of none", "cause", err)
+		}
+	}
+	gateway, err := mcp.NewGateway(caller, config)
+	return gateway, usage(err)
 }
 
 // listen returns nil for stdio. It comes first, so that a bad address starts nothing.
@@ -161,8 +149,8 @@ func (c *mcpCommand) listen() (net.Listener, error) {
 	if c.HTTP == "" {
 		return nil, nil
 	}
-	if host, _, _ := net.SplitHostPort(string(c.HTTP)); host != "localhost" && !net.ParseIP(host).IsLoopback() {
-		return nil, usagef("--http must be on loopback, such as 127.0.0.1:8931: it asks for no credential, and whoever reaches it can use your tools")
+	if host, _, _ := net.SplitHostPort(string(c.HTTP)); c.TokenFile == "" && host != "localhost" && !net.ParseIP(host).IsLoopback() {
+		return nil, usagef("--http must be on loopback, such as 127.0.0.1:8931, or have a --token-file: whoever reaches it can use your tools")
 	}
 	listener, err := net.Listen("tcp", string(c.HTTP))
 	if err != nil {

@@ -20,12 +20,12 @@ import (
 )
 
 type runCommand struct {
-	File    string   `arg:"" optional:"" help:"The program, or - for standard input."`
-	Eval    *string  `short:"e" placeholder:"CODE" help:"The program itself."`
-	Module  []string `sep:"none" placeholder:"NAME=FILE" help:"A module that the program can import as NAME. May be repeated."`
-	Input   *string  `env:"-" placeholder:"JSON|@FILE" help:"A value that the program reads as the global input."`
-	Session *string  `placeholder:"new|ID" help:"Keep the program's variables for the next: start a session, or go on with the one that has this executionId. Needs --server."`
-	Retain  bool     `help:"Keep the execution alive, and turn functions in the result into handles. Needs --server."`
+	File    string      `arg:"" optional:"" help:"The program, or - for standard input."`
+	Eval    *string     `short:"e" placeholder:"CODE" help:"The program itself."`
+	Modules moduleFlags `embed:""`
+	Input   *string     `env:"-" placeholder:"JSON|@FILE" help:"A value that the program reads as the global input."`
+	Session *string     `placeholder:"new|ID" help:"Keep the program's variables for the next: start a session, or go on with the one that has this executionId. Needs --server."`
+	Retain  bool        `help:"Keep the execution alive, and turn functions in the result into handles. Needs --server."`
 	// Durable has no variable: one left in a shell would make different programs meet under one id.
 	Durable *string `group:"durable" env:"-" placeholder:"ID" help:"Keep a journal under this id, so that the run can wait for approval and outlive a crash. The same id again continues it."`
 
@@ -156,39 +156,20 @@ func (c *runCommand) runDurably(ctx context.Context, undo *cleanup, servers mcp.
 }
 
 func (c *runCommand) withProgram(request client.Request, sources map[string]terminal.Source) client.Request {
-	request.Code, request.Modules, request.RetainHandles = sources[""].Text, map[string]string{}, c.Retain
+	request.Code, request.Modules, request.RetainHandles = sources[""].Text, moduleTexts(sources), c.Retain
 	request.Input = c.input
 	if c.Session != nil {
 		request.Session = strings.TrimSpace(*c.Session)
-	}
-	for name, source := range sources {
-		if name != "" {
-			request.Modules[name] = source.Text
-		}
 	}
 	return request
 }
 
 // sources reads the modules, and the program under the name "".
 func (c *runCommand) sources() (map[string]terminal.Source, error) {
-	sources := map[string]terminal.Source{}
-	for _, module := range c.Module {
-		// The last sign, because a URL as a name may hold others.
-		at := strings.LastIndex(module, "=")
-		if at <= 0 || at == len(module)-1 {
-			return nil, usagef("--module %q is not NAME=FILE; write, for example, --module stats.js=lib/stats.js", module)
-		}
-		name, path := module[:at], module[at+1:]
-		if _, taken := sources[name]; taken {
-			return nil, usagef("--module gives %q twice; keep one", name)
-		}
-		text, err := textfile.Load(path)
-		if err != nil {
-			return nil, usagef("module %q: %w", name, err)
-		}
-		sources[name] = terminal.Source{Name: path, Text: text}
+	sources, err := c.Modules.load()
+	if err != nil {
+		return nil, err
 	}
-	var err error
 	program := terminal.Source{Name: c.File}
 	switch {
 	case c.Eval != nil && c.File != "":

@@ -61,7 +61,7 @@ func TestDurableMistakesAreNamed(t *testing.T) {
 		{[]string{"run", "-e", "1", "--durable=a", "--store=nats://127.0.0.1:1"}, 2, "--store nats --server"},
 		{[]string{"run", "-e", "1", "--durable=a", "--store", write(t, "file", "")}, 3, "not a directory"},
 		{[]string{"run", "-e", "1", "--store=nats"}, 2, "add --durable"},
-		{[]string{"mcp", "--ask=writes"}, 2, "--durable"},
+		{[]string{"mcp", "--stateful", "--ask=writes", "--retention=1h"}, 2, "--durable"},
 		{[]string{"runs", "show", "a", "--json"}, 1, `"code":"RUN_NOT_FOUND"`},
 		{[]string{"runs", "resume", "a"}, 1, "RUN_NOT_FOUND"},
 		{[]string{"runs", "resolve", "a", "1"}, 2, "paddock runs resolve --help"},

@@ -1,11 +1,14 @@
 package main
 
 import (
+	"context"
 	"log/slog"
 	"time"
 
+	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/mcp"
 	"github.com/paddock/paddock/cmd/paddock/internal/units"
+	"github.com/paddock/paddock/protocol"
 )
 
 // toolFlags name the MCP servers that are a program's providers.
@@ -25,5 +28,25 @@ func (f toolFlags) loadLogging(logger *slog.Logger) (mcp.Config, error) {
 	for _, problem := range problems {
 		logger.Warn(problem)
 	}
-	return mcp.Config{Servers: servers, StartTimeout: time.Duration(f.MCPTimeout)}, nil
+	return mcp.Config{Servers: servers, StartTimeout: time.Duration(f.MCPTimeout), Logger: logger}, nil
+}
+
+func connectTools(ctx context.Context, undo *cleanup, config mcp.Config) (*mcp.Connection, error) {
+	connection, err := mcp.Connect(ctx, config)
+	switch {
+	case err == nil:
+		undo.add(connection.Close)
+	case ctx.Err() != nil:
+		err = protocol.Cancelled.Faultf("interrupted while the MCP servers were starting")
+	}
+	return connection, err
+}
+
+// startTools is connectTools for a command that runs one program.
+func startTools(ctx context.Context, undo *cleanup, config mcp.Config) ([]client.Provider, error) {
+	connection, err := connectTools(ctx, undo, config)
+	if err != nil {
+		return nil, err
+	}
+	return connection.Providers(), nil
 }

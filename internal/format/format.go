@@ -3,6 +3,9 @@ package format
 
 import (
 	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -32,4 +35,19 @@ func Clip(text string, limit int) string {
 		end--
 	}
 	return text[:end] + ellipsis
+}
+
+// Reveal spells out every character that a person could not see, line breaks among them, as JSON would.
+func Reveal(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.IsPrint(r) && !unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector) {
+			out.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return out.String()
 }

@@ -17,6 +17,8 @@ import (
 type Call struct {
 	message.Call
 	Number int
+	// Run holds what handlers remember for as long as this process performs the run's calls.
+	Run *sync.Map
 
 	ctx   context.Context
 	abort context.CancelFunc
@@ -27,7 +29,8 @@ type Call struct {
 	acting                     int
 	succeeded, unknown, failed bool
 	// closed says that no action may start, because the call log would then be wrong.
-	closed bool
+	closed   bool
+	warnings []string
 
 	// These are set before the call is added to Host.ended.
 	outcome Outcome
@@ -115,10 +118,10 @@ func (c *Call) finish(outcome Outcome, took time.Duration) {
 	}
 }
 
-// Perform performs one call outside a [Host]. It reports to done even if the performer calls runtime.Goexit.
-func Perform(ctx context.Context, request message.Call, number int, perform Performer, done func(Outcome, protocol.CallStatus, time.Duration)) {
-	c := &Call{Call: request, Number: number, ctx: ctx, began: time.Now()}
+// Perform performs the call outside a [Host]. It reports to done even if the performer calls runtime.Goexit.
+func (c *Call) Perform(ctx context.Context, perform Performer, done func(Outcome, protocol.CallStatus, time.Duration)) {
+	c.ctx, c.began = ctx, time.Now()
 	outcome := Unanswered
 	defer func() { done(outcome, c.settle(outcome), time.Since(c.began)) }()
-	outcome = perform(ctx, c)
+	outcome = perform(context.WithValue(ctx, callKey{}, c), c)
 }

@@ -1,5 +1,5 @@
 // Package host performs one job's calls, and keeps its logs and its call log. A durable
-// run keeps those in its journal instead, and uses only [Perform].
+// run keeps those in its journal instead, and uses only [Call.Perform].
 //
 // A Host belongs to the goroutine that keeps the job alive, so its methods run no
 // code of the application's. Calls have goroutines of their own, and events are queued.
@@ -62,7 +62,11 @@ type Host struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 
+	// shared is every call's [Call.Run].
+	shared sync.Map
+
 	logs    []message.Log
+	warned  map[string]bool
 	entries []Entry
 	// open has the unanswered calls, and failed the numbers of those answered with an error, both by id.
 	open   map[int]*Call
@@ -78,7 +82,7 @@ type Host struct {
 
 // New returns a host whose calls run under ctx. events may be nil.
 func New(ctx context.Context, perform Performer, events *Events) *Host {
-	h := &Host{perform: perform, events: events, open: map[int]*Call{}, failed: map[int]int{}, expected: map[int]int{}, finished: make(chan struct{}, 1)}
+	h := &Host{perform: perform, events: events, warned: map[string]bool{}, open: map[int]*Call{}, failed: map[int]int{}, expected: map[int]int{}, finished: make(chan struct{}, 1)}
 	h.ctx, h.cancel = context.WithCancel(ctx)
 	return h
 }
@@ -124,7 +128,7 @@ func (h *Host) record(record message.Record) {
 
 func (h *Host) call(request message.Call) {
 	entry := h.enter(request.Record(""))
-	c := &Call{Call: request, Number: entry.Number, ctx: h.ctx, began: time.Now()}
+	c := &Call{Call: request, Number: entry.Number, Run: &h.shared, ctx: h.ctx, began: time.Now()}
 	if request.HTTP != nil {
 		c.ctx, c.abort = context.WithCancel(h.ctx)
 	}
@@ -153,7 +157,7 @@ func (h *Host) run(c *Call, announced <-chan struct{}) {
 			return
 		}
 	}
-	outcome = h.perform(c.ctx, c)
+	outcome = h.perform(context.WithValue(c.ctx, callKey{}, c), c)
 }
 
 // growStack has a new goroutine's stack grown once, while it is empty, rather
@@ -187,6 +191,7 @@ func (h *Host) Collect() []message.Answer {
 			h.failed[c.ID] = c.Number
 		}
 		h.settle(entry)
+		h.logWarnings(c)
 		answer.ID = c.ID
 		answers = append(answers, answer)
 	}
@@ -214,11 +219,21 @@ func (h *Host) Close() ([]message.Log, []Entry) {
 		entry := h.entries[c.Number-1]
 		entry.Status, entry.Elapsed = c.settle(Unanswered), time.Since(c.began)
 		h.settle(entry)
+		h.logWarnings(c)
 	}
 	for _, number := range slices.Sorted(maps.Values(h.expected)) {
 		h.settle(h.entries[number-1])
 	}
 	return h.logs, h.entries
+}
+
+func (h *Host) logWarnings(c *Call) {
+	for _, text := range c.Warnings() {
+		if !h.warned[text] {
+			h.warned[text] = true
+			h.Receive(message.Log{Level: "warn", Text: text}, false)
+		}
+	}
 }
 
 func (h *Host) enter(record message.Record) Entry {

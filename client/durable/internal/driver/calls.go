@@ -2,6 +2,8 @@ package driver
 
 import (
 	"context"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/paddock/paddock/client"
@@ -43,7 +45,8 @@ type ended struct {
 	status  protocol.CallStatus
 	took    time.Duration
 	// cut says that its context had ended.
-	cut bool
+	cut      bool
+	warnings []string
 }
 
 // calls outlive the job that made them.
@@ -64,6 +67,8 @@ type calls struct {
 	handlers     context.Context
 	stopHandlers context.CancelFunc
 	ended        chan ended
+	// shared is every call's [host.Call.Run].
+	shared sync.Map
 }
 
 func (c *calls) initCalls(ctx context.Context) {
@@ -114,7 +119,8 @@ func (d *driver) newCall(request message.Call) *call {
 func (d *driver) onCall(request message.Call) {
 	c, record := d.newCall(request), journal.NewCall(request)
 	// A tool that the run has lost is no mistake of the program's. The call waits for providers that have it.
-	record.Repeatable = c.repeatable && (c.valid || !d.Missing[[2]string{request.Provider, request.Tool}])
+	lost := d.Missing[[2]string{request.Provider, request.Tool}] || d.Missing[[2]string{request.Provider, strings.TrimSuffix(request.Tool, host.RawSuffix)}]
+	record.Repeatable = c.repeatable && (c.valid || !lost)
 	if !d.anyHeld() {
 		d.allowance = patience.Microseconds()
 	}
@@ -229,9 +235,10 @@ func (d *driver) launch(c *call) {
 	d.move(c, running)
 	var ctx context.Context
 	ctx, c.cancel = context.WithCancel(d.handlers)
-	go host.Perform(ctx, c.request, c.Number, d.perform, func(outcome host.Outcome, status protocol.CallStatus, took time.Duration) {
+	performed := &host.Call{Call: c.request, Number: c.Number, Run: &d.shared}
+	go performed.Perform(ctx, d.perform, func(outcome host.Outcome, status protocol.CallStatus, took time.Duration) {
 		select {
-		case d.ended <- ended{c, outcome, status, took, ctx.Err() != nil}:
+		case d.ended <- ended{c, outcome, status, took, ctx.Err() != nil, performed.Warnings()}:
 		case <-d.handlers.Done():
 		}
 	})
@@ -252,6 +259,12 @@ func (d *driver) onEnded(e ended) {
 	d.performed = append(d.performed, message.Record{Provider: c.Provider, Tool: c.Tool, Status: e.status, Elapsed: e.took})
 	if e.outcome.Panic != nil {
 		d.panics[c.Number] = (*client.PanicError)(e.outcome.Panic)
+	}
+	for _, text := range e.warnings {
+		if text := journal.Text(text); !d.State.Warned[text] {
+			d.record(journal.Record{Warning: text})
+			d.whenStored(func() { d.show(client.Event{Log: &client.Log{Level: "warn", Text: text}}) })
+		}
 	}
 	// The program must never be told that a tool failed when it was only this process that stopped.
 	stopped := e.cut && e.outcome.Answer.Error != nil

@@ -22,7 +22,7 @@ type replay struct {
 }
 
 func newReplay(state *journal.State) replay {
-	r := replay{calls: state.Sent, logs: len(state.Logs), outcomes: state.Outcomes, complete: state.Idle}
+	r := replay{calls: state.Sent, logs: len(state.Logs) - len(state.Warned), outcomes: state.Outcomes, complete: state.Idle}
 	for _, c := range state.Numbered {
 		if c.ID == 0 {
 			r.unsent++

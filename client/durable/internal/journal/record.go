@@ -37,6 +37,8 @@ type Record struct {
 	Unstart int      `json:"unstart,omitempty"`
 	Outcome *Outcome `json:"outcome,omitempty"`
 	Log     *Log     `json:"log,omitempty"`
+	// Warning is a log line that a tool's handler added, and so one that no replay repeats.
+	Warning string `json:"warning,omitempty"`
 	// Torn says that an unfinished commit came before this one. Checked says that every call
 	// which that commit might have started has been put in doubt.
 	Torn    bool     `json:"torn,omitempty"`

@@ -32,6 +32,8 @@ type State struct {
 	Sent, Numbered []*CallState
 	Outcomes       []*Outcome
 	Logs           []Log
+	// Warned has the texts of those logs that are warnings from handlers. Each stands once.
+	Warned map[string]bool
 	// Idle says that the program has been seen to make no further call with these outcomes.
 	Idle bool
 	// Torn says that a commit which might have started calls has been lost, and that nobody has put them in doubt yet.
@@ -96,7 +98,7 @@ func (s *State) Apply(r Record) error {
 	case (r.Run == nil) == (s.Run == nil):
 		return errors.New("is not part of this run")
 	case r.Run != nil:
-		s.Run, s.byID = r.Run, map[int]*CallState{}
+		s.Run, s.Warned, s.byID = r.Run, map[string]bool{}, map[int]*CallState{}
 	case r.Lease != nil:
 		s.onLease(r.Lease)
 	case r.Release != nil:
@@ -106,6 +108,9 @@ func (s *State) Apply(r Record) error {
 		s.Torn = false
 	case r.Log != nil:
 		s.Logs = append(s.Logs, *r.Log)
+	case r.Warning != "":
+		s.Logs = append(s.Logs, Log{Level: "warn", Text: r.Warning})
+		s.Warned[r.Warning] = true
 	case r.Call != nil:
 		return s.onCall(*r.Call)
 	case r.Outcome != nil && r.Outcome.Call == 0:

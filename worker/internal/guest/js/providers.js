@@ -21,7 +21,7 @@ const probes = { __proto__: null, then: 1, catch: 1, finally: 1, toJSON: 1, insp
  * @param {string} tool
  * @returns {(...args: any[]) => unknown}
  */
-const toolFunction = (provider, tool) => (...args) => {
+const caller = (provider, tool) => (...args) => {
   // ids.map(crm.get) passes the index and the array too.
   const asCallback = args.length === 3 && typeof args[1] === "number" && isArray(args[2]);
   for (let i = 1; i < args.length && !asCallback; i++) {
@@ -30,6 +30,14 @@ const toolFunction = (provider, tool) => (...args) => {
   }
   return callTool(provider, tool, args.length > 0 ? args[0] : undefined);
 };
+
+/**
+ * Every tool has a method `raw`, which asks the caller for its whole result.
+ * @param {string} provider
+ * @param {string} tool
+ */
+const toolFunction = (provider, tool) =>
+  defineProperty(caller(provider, tool), "raw", setPrototypeOf({ value: caller(provider, `${tool}.raw`), writable: true, configurable: true }, null));
 
 /**
  * Defines a provider's global. It runs before the program does.

@@ -1,4 +1,4 @@
-package mcp
+package session
 
 import (
 	"errors"
@@ -26,7 +26,7 @@ type process struct {
 	stop   sync.Once
 }
 
-func startProcess(server Server) (*process, error) {
+func startProcess(server Config) (*process, error) {
 	p := &process{cmd: exec.Command(server.Command, server.Args...), exited: make(chan struct{})}
 	if server.Dir != "" {
 		if info, err := os.Stat(server.Dir); err != nil || !info.IsDir() {
@@ -97,16 +97,14 @@ func (p *process) supervise(started chan<- error, stderr *os.File) {
 	}()
 	_ = p.cmd.Wait() // ProcessState has the outcome.
 	killGroup(p.cmd.Process)
+	// A descendant that left the group may hold the pipes open.
+	const patience = 2 * time.Second
+	_ = p.stdout.SetReadDeadline(time.Now().Add(patience))
 	select {
 	case <-drained:
-	case <-time.After(2 * time.Second): // A descendant that left the group holds stderr open.
+	case <-time.After(patience):
 	}
 	close(p.exited)
-}
-
-// transport keeps what is no message, such as a banner, with the server's stderr.
-func (p *process) transport() *lineConn {
-	return newLineConn(p.stdout, p.stdin, func(line []byte) { _, _ = fmt.Fprintf(&p.output, "%s\n", line) }, p.close)
 }
 
 // close asks ever more firmly, in the order that the protocol prescribes.

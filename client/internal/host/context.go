@@ -1,0 +1,34 @@
+package host
+
+import (
+	"context"
+	"slices"
+)
+
+// RawSuffix ends the tool's name in a call of provider.tool.raw, which asks for the tool's whole result.
+const RawSuffix = ".raw"
+
+type callKey struct{}
+
+// CallOf returns the call that a handler with this context performs, or nil outside a run.
+func CallOf(ctx context.Context) *Call {
+	c, _ := ctx.Value(callKey{}).(*Call)
+	return c
+}
+
+// Warn adds a line of Paddock's own to the run's logs when the call ends, unless the run has that line already.
+// A nil *Call drops it.
+func (c *Call) Warn(text string) {
+	if c != nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.warnings = append(c.warnings, "["+text+"]")
+	}
+}
+
+// Warnings returns the lines that were given to [Call.Warn].
+func (c *Call) Warnings() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(c.warnings)
+}
