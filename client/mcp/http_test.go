@@ -116,16 +116,7 @@ func TestHTTPCancellationIsPassedOn(t *testing.T) {
 }
 
 func TestServerWithoutHandshake(t *testing.T) {
-	r := newRemote()
-	r.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
-		return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
-			if method == "initialize" {
-				return nil, fmt.Errorf("%s is obsolete", method)
-			}
-			return next(ctx, method, request)
-		}
-	})
-	_, provider := connect(t, Server{Name: "crm", URL: listen(t, r.handler(&sdk.StreamableHTTPOptions{Stateless: true}))})
+	_, provider := connect(t, Server{Name: "crm", URL: listen(t, newRemote().withoutHandshake())})
 	if got, err := call(t.Context(), provider, "echo", `{"id":12345678901234567891}`); !strings.Contains(got, "12345678901234567891") {
 		t.Errorf("got %s, %v", got, err)
 	}

@@ -9,11 +9,15 @@ import (
 	"os/exec"
 	"os/signal"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/internal/testkit"
+	"github.com/paddock/paddock/worker"
+	"github.com/paddock/paddock/worker/local"
 )
 
 // TestMain lets the test binary act as a stdio MCP server.
@@ -27,12 +31,17 @@ func TestMain(m *testing.M) {
 
 // serveFake writes the protocol by hand, so that a test decides every byte. Its
 // tool "reply" answers with the result that it is given, and "await" once the
-// server has had the message that it names.
+// server has had the message that it names. In the modes odd and late, "print" writes its text with the request's id for ID.
 func serveFake(mode string) {
 	switch mode {
 	case "broken":
 		fmt.Fprint(os.Stderr, strings.Repeat("noise\n", 5000), "\x1b[31mAPI_KEY is missing\n")
 		os.Exit(7)
+	case "late":
+		if _, err := os.Stat(os.Getenv("READY")); err != nil {
+			fmt.Fprintln(os.Stderr, "not yet")
+			os.Exit(1)
+		}
 	case "mute":
 		time.Sleep(time.Minute)
 		return
@@ -41,7 +50,7 @@ func serveFake(mode string) {
 		defer time.Sleep(time.Minute)
 	}
 	fmt.Println("Server running on stdio")
-	seen := map[string]bool{}
+	seen, count, grown := map[string]bool{}, 0, ""
 	var awaited struct {
 		Message string
 		id      json.RawMessage
@@ -70,6 +79,10 @@ func serveFake(mode string) {
 			}
 			answer(`"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"instructions":"A fake.","serverInfo":{"name":"f","version":"1"}}`)
 		case "tools/list ":
+			if mode == "odd" || mode == "late" {
+				answer(`"result":{"tools":[{"name":"reply"},{"name":"print"},{"name":"await"},{"name":"die"},{"name":"hang"},{"name":"count"},{"name":"grow"}%s]}`, grown)
+				continue
+			}
 			answer(`"result":{"nextCursor":"2","tools":[{"name":"reply","annotations":{"readOnlyHint":true,"openWorldHint":false},` +
 				`"inputSchema":{"type":"object","properties":{"z":{"const":9007199254740993},"a":{}}}}]}`)
 		case "tools/list 2":
@@ -83,6 +96,17 @@ func serveFake(mode string) {
 			answer(`"result":%s`, request.Params.Arguments)
 		case "tools/call who-am-i", "tools/call who_am_i":
 			answer(`"result":{"content":[{"type":"text","text":%q}]}`, request.Params.Name)
+		case "tools/call print":
+			var input struct{ Text string }
+			_ = json.Unmarshal(request.Params.Arguments, &input)
+			fmt.Println(strings.ReplaceAll(input.Text, "ID", string(request.ID)))
+		case "tools/call count", "tools/call grown":
+			count++
+			answer(`"result":{"structuredContent":%d}`, count)
+		case "tools/call grow":
+			grown = `,{"name":"grown"},{"name":"drop_all"}`
+			fmt.Println(`{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}`)
+			answer(`"result":{}`)
 		case "tools/call die":
 			fmt.Fprintln(os.Stderr, "out of disk")
 			os.Exit(3)
@@ -128,6 +152,33 @@ func connect(t *testing.T, server Server) (*Connection, client.Provider) {
 	}
 	t.Cleanup(c.Close)
 	return c, c.Providers()[0]
+}
+
+var node = sync.OnceValues(func() (*local.Paddock, error) {
+	return local.Start(local.Config{Worker: worker.Config{Slots: 16}})
+})
+
+// run gives a program's value or error, and then its logs, a line each.
+func run(t *testing.T, c *Connection, code string) string {
+	t.Helper()
+	result, err := testkit.Must(node())(t).Execute(t.Context(), client.Request{Code: code, Providers: c.Providers()})
+	text := string(result.Value)
+	if err != nil {
+		text = err.Error()
+	}
+	for _, log := range result.Logs {
+		text += "\n" + log.Text
+	}
+	return text
+}
+
+func wantText(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if unwanted, not := strings.CutPrefix(part, "!"); strings.Contains(text, unwanted) == not {
+			t.Errorf("want %q in:\n%s", part, text)
+		}
+	}
 }
 
 func call(ctx context.Context, provider client.Provider, name, input string) (string, error) {
