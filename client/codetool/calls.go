@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/client/internal/host"
 	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/internal/hop"
 	"github.com/paddock/paddock/protocol"
@@ -59,13 +60,15 @@ func readOnly(providers []client.Provider) func(client.Call) bool {
 	tools := map[[2]string]bool{}
 	for _, p := range providers {
 		for _, tool := range p.Tools {
-			if tool.Annotations.ReadOnly {
-				tools[[2]string{p.Name, tool.Name}] = true
-			}
+			tools[[2]string{p.Name, tool.Name}] = tool.Annotations.ReadOnly
 		}
 	}
 	return func(call client.Call) bool {
-		return tools[[2]string{call.Provider, call.Tool}] || call.Provider == "fetch" && hop.IsSafe(call.Tool)
+		reads, declared := tools[[2]string{call.Provider, call.Tool}]
+		if !declared {
+			reads = tools[[2]string{call.Provider, strings.TrimSuffix(call.Tool, host.RawSuffix)}]
+		}
+		return reads || call.Provider == "fetch" && hop.IsSafe(call.Tool)
 	}
 }
 
@@ -148,7 +151,8 @@ func describeCall(call client.Call, verdict string) string {
 }
 
 func nameOf(call client.Call) string {
-	return printable(format.Clip(call.Provider, maxCallText) + "." + protocol.Alias(format.Clip(call.Tool, maxCallText)))
+	tool := strings.TrimSuffix(call.Tool, host.RawSuffix)
+	return printable(format.Clip(call.Provider, maxCallText) + "." + protocol.Alias(format.Clip(tool, maxCallText)) + call.Tool[len(tool):])
 }
 
 func inputOf(call client.Call) string { return printable(format.Clip(call.Input, maxCallText)) }

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -72,19 +73,34 @@ func (c *mcpCommand) Run(parsed *kong.Context) error {
 		return err
 	}
 	ctx := interruptible()
-	gateway, err := c.newGateway(ctx, &undo, logger, moduleTexts(modules))
+	caller, err := c.Executor.open(ctx, &undo, logger, nil)
 	if err != nil {
 		return err
 	}
-	gateway.Ask, gateway.Authorize, gateway.Logger = c.Journal.Ask, authorize, logger
-
+	config := codetool.Config{
+		Request:  client.Request{Modules: moduleTexts(modules), Limits: c.Executor.Limits.limits(), Outbound: c.Executor.Outbound},
+		Stateful: c.Stateful, MaxDeclarations: int(c.MaxDeclarations), MaxOutput: int(c.MaxOutput),
+	}
+	if config.Durable, err = c.durably(ctx, &undo, caller, logger); err != nil {
+		return err
+	}
+	described := describeFleet(ctx, caller, &config, logger)
 	in := io.Reader(os.Stdin)
 	servers.KeepTrying, servers.Elicitation = true, true
 	if listener == nil {
 		in, servers.Elicitation = peekAtHost(in)
 	}
-	if gateway.Servers, err = connectTools(ctx, &undo, servers); err != nil {
+	connection, err := connectTools(ctx, &undo, servers)
+	if described(); err != nil {
 		return err
+	}
+	gateway, err := mcp.NewGateway(caller, config)
+	if err != nil {
+		return usage(err)
+	}
+	gateway.Servers, gateway.Ask, gateway.Authorize, gateway.Logger = connection, c.Journal.Ask, authorize, logger
+	if len(gateway.Ask) > 0 && c.Executor.Outbound == protocol.OutboundNative {
+		logger.Warn("--ask covers tools only: the node performs fetches without asking")
 	}
 	if listener == nil {
 		logger.Info("mcp serving on stdio")
@@ -113,35 +129,30 @@ func (c *mcpCommand) check(parsed *kong.Context) error {
 	return c.Journal.checkUnused(parsed)
 }
 
-func (c *mcpCommand) newGateway(ctx context.Context, undo *cleanup, logger *slog.Logger, modules map[string]string) (*mcp.Gateway, error) {
-	caller, err := c.Executor.open(ctx, undo, logger, nil)
+// durably returns nil unless runs are durable.
+func (c *mcpCommand) durably(ctx context.Context, undo *cleanup, caller *client.Client, logger *slog.Logger) (*codetool.Durable, error) {
+	if !c.Durable {
+		return nil, nil
+	}
+	config, err := c.Journal.open(ctx, undo, c.Executor.Caller, logger)
 	if err != nil {
 		return nil, err
 	}
-	config := codetool.Config{
-		Request:  client.Request{Modules: modules, Limits: c.Executor.Limits.limits(), Outbound: c.Executor.Outbound},
-		Stateful: c.Stateful, MaxDeclarations: int(c.MaxDeclarations), MaxOutput: int(c.MaxOutput),
-	}
-	if c.Durable {
-		store, err := c.Journal.open(ctx, undo, c.Executor.Caller, logger)
-		if err != nil {
-			return nil, err
+	runner, err := durable.New(caller, config)
+	return &codetool.Durable{Runner: runner, MaxWait: time.Duration(c.Journal.MaxWait), Scope: "mcp"}, err
+}
+
+// describeFleet fills in what the model is told of the nodes. Asking them takes a moment, so it goes on until wait is called.
+func describeFleet(ctx context.Context, caller *client.Client, config *codetool.Config, logger *slog.Logger) (wait func()) {
+	var asking sync.WaitGroup
+	asking.Go(func() { config.Packages, _ = caller.Packages(ctx) }) // It fails as Nodes does.
+	asking.Go(func() {
+		var err error
+		if config.Nodes, err = caller.Nodes(ctx); err != nil {
+			logger.Warn("no node described itself, so the model is told of no packages, and of the usual limits", "cause", err)
 		}
-		config.Durable = &codetool.Durable{MaxWait: time.Duration(c.Journal.MaxWait), Scope: "mcp"}
-		if config.Durable.Runner, err = durable.New(caller, store); err != nil {
-			return nil, err
-		}
-	}
-	if len(c.Journal.Ask) > 0 && c.Executor.Outbound == protocol.OutboundNative {
-		logger.Warn("--ask covers tools only: the node performs fetches without asking")
-	}
-	if c.Executor.Caller.NATS.Remote() || c.Executor.Node.Packages != "" {
-		if config.Packages, err = caller.Packages(ctx); err != nil {
-			logger.Warn("no node said which packages it has, so the model is told of none", "cause", err)
-		}
-	}
-	gateway, err := mcp.NewGateway(caller, config)
-	return gateway, usage(err)
+	})
+	return asking.Wait
 }
 
 // listen returns nil for stdio. It comes first, so that a bad address starts nothing.

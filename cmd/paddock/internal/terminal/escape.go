@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
-	"unicode/utf16"
+
+	"github.com/paddock/paddock/internal/format"
 )
 
 // unsafe reports whether a terminal would act on r, or reorder its neighbours.
@@ -39,19 +40,7 @@ func EscapeLine(text string) string {
 
 // reveal is [EscapeLine] for text that a person vouches for. It also spells out, as JSON
 // would, every character that takes no room or looks like a plain space.
-func reveal(text string) string {
-	var out strings.Builder
-	for _, r := range EscapeLine(text) {
-		if unicode.IsPrint(r) && !unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector) {
-			out.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&out, `\u%04x`, unit)
-		}
-	}
-	return out.String()
-}
+func reveal(text string) string { return format.Reveal(EscapeLine(text)) }
 
 // EscapeJSON spells out the control characters that JSON lets stand in a
 // string. The value stays the same.
