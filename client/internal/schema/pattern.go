@@ -36,10 +36,13 @@ func (p *Pattern) compiled() bool { return p.linear != nil || p.backtracking != 
 
 const escapeSyntax = `\\(?:u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}|u[[:xdigit:]]{4}|u\{[[:xdigit:]]+\}|Q.*?(?:\\E|$)|.)`
 
+// bracketFirst is a class such as [^]] or [][a], which makes sense only as Go and Python read it.
+const bracketFirst = `\[\^\]\[\]|\[(?:\^\]|\]\[?)(?:\\.|[^\[\]\\])*\]`
+
 var (
 	escape = regexp.MustCompile(`(?s)` + escapeSyntax)
-	// element is an escape, a class or a dot. A class such as [^]] makes sense only as Go and Python read it.
-	element = regexp.MustCompile(`(?s)` + escapeSyntax + `|\[\^?\]\[?(?:\\.|[^\[\]\\])*\]|\[(?:\[:\^?[a-z]+:\]|\\.|[^\]\\])*\]|\.`)
+	// element is an escape, a class or a dot.
+	element = regexp.MustCompile(`(?s)` + escapeSyntax + `|` + bracketFirst + `|\[(?:\[:\^?[a-z]+:\]|\\.|[^\]\\])*\]|\.`)
 	dotAll  = regexp.MustCompile(`\(\?[imU]*s`)
 	// misread is what ECMAScript without the u flag would take for plain characters.
 	misread = regexp.MustCompile(`\\[aehpzAGPQRXZ]|\\[ux]\{|\[:|\[\^?\]`)
