@@ -114,6 +114,14 @@ func (s *schemaCache) check(ctx context.Context, tool *Tool, input []byte) ([]by
 	return input, err
 }
 
+// unchecked says what is faulty in a tool's input schema, if anything is.
+func (s *schemaCache) unchecked(tool *Tool) string {
+	if compiled, _ := s.compile(tool.InputSchema); compiled != nil {
+		return compiled.Unchecked()
+	}
+	return ""
+}
+
 // accepts reports whether a call may reach its handler. A durable run asks no approval for one that may
 // not, and checks it again later, so a check that ran out of time has to count as passed.
 func (s *schemaCache) accepts(ctx context.Context, tool *Tool, input []byte) bool {

@@ -31,6 +31,15 @@ func BenchmarkLargeCatalogue(b *testing.B) {
 			b.Fatal(fault)
 		}
 	}
+	b.Run("connecting", func(b *testing.B) {
+		for b.Loop() {
+			for _, tool := range providers[0].Tools {
+				if _, err := schema.Compile(tool.InputSchema); err != nil {
+					b.Fatal(err)
+				}
+			}
+		}
+	})
 	b.Run("first request", func(b *testing.B) {
 		for b.Loop() {
 			request(b, new(Client))

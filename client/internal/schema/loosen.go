@@ -1,6 +1,34 @@
 package schema
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
+
+func unchecked(nodes []*Node) string {
+	var faults []string
+	pattern := func(p Pattern) {
+		if p.Text != "" && !p.compiled() {
+			faults = append(faults, "the pattern "+quote(p.Text)+" cannot be used")
+		}
+	}
+	for _, n := range nodes {
+		if n.Unresolved != "" {
+			faults = append(faults, "the reference "+quote(n.Unresolved)+" names nothing in it")
+		}
+		pattern(n.Pattern)
+		for _, p := range n.PatternProperties {
+			pattern(p.Pattern)
+		}
+	}
+	switch len(faults) {
+	case 0:
+		return ""
+	case 1:
+		return faults[0]
+	}
+	return fmt.Sprintf("%s, the first of %d such faults", faults[0], len(faults))
+}
 
 // loosen drops the constraints that would turn an unchecked one into a refusal:
 // under "not", say, accepting more means refusing more.

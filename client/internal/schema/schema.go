@@ -26,6 +26,7 @@ type prepared struct {
 	omitted string
 	// integers and floats say whether the schema declares such a number anywhere.
 	integers, floats bool
+	unchecked        string
 }
 
 // Compile fails where [Parse] does. It fetches nothing. A constraint that cannot be checked, such
@@ -42,6 +43,7 @@ func prepare(root *Node) *prepared {
 	s := &prepared{root: root, omitted: root.omitted()}
 	nodes := reach((*Node).children, root)
 	compilePatterns(nodes)
+	s.unchecked = unchecked(nodes)
 	s.integers, s.floats = slices.ContainsFunc(nodes, declaresInteger), slices.ContainsFunc(nodes, declaresFloat)
 	if slices.ContainsFunc(nodes, func(n *Node) bool { return n.partial }) {
 		loosen(nodes)
@@ -70,6 +72,9 @@ func compilePatterns(nodes []*Node) {
 		}
 	}
 }
+
+// Unchecked names the references and patterns that constrain nothing, though their author meant them to. It is empty if there are none.
+func (s *Schema) Unchecked() string { return s.prepared().unchecked }
 
 // Check is [Schema.CheckContext] for a check that nothing cancels.
 func (s *Schema) Check(input []byte) ([]byte, error) {

@@ -91,6 +91,18 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
+func TestWhatIsUncheckedIsNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		order:                               ``,
+		`{"items":{"$ref":"#/$defs/gone"}}`: `the reference "#/$defs/gone" names nothing in it`,
+		`{"pattern":"(","patternProperties":{")":{"$ref":"file:///a.json"}}}`: `the pattern "(" cannot be used, the first of 3 such faults`,
+	} {
+		if got := mustCompile(t, text).Unchecked(); got != want {
+			t.Errorf("%s: got %q", text, got)
+		}
+	}
+}
+
 func TestOmittedInput(t *testing.T) {
 	for text, want := range map[string]string{
 		`{"type":"object"}`: `{}`, `{"properties":{}}`: `{}`, `{"$ref":"#/$defs/a","$defs":{"a":{"type":"object"}}}`: `{}`,
