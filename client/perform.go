@@ -58,6 +58,9 @@ func (p *performer) callTool(ctx context.Context, c *host.Call, id CallID) (outc
 	}
 	name := provider.Name + "." + format.Clip(tool.Name, 256)
 	defer p.catchPanic(name, &outcome)
+	if fault := p.client.schemas.unchecked(tool); fault != "" {
+		c.Warn("part of the input schema of " + name + " is not checked: " + fault)
+	}
 	input, err := p.client.schemas.check(ctx, tool, c.Value)
 	if err != nil {
 		return p.failure(invalidInput(name, err))

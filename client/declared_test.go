@@ -27,3 +27,18 @@ func TestNumbersCrossAsTheyAreDeclared(t *testing.T) {
 		t.Errorf("got %s, %v", result.Value, err)
 	}
 }
+
+func TestAFaultySchemaIsToldOnceAndTheRestIsChecked(t *testing.T) {
+	tool := returning("a", func() (any, error) { return "ran", nil })
+	tool.InputSchema = []byte(`{"properties":{"x":{"$ref":"#/$defs/gone"},"y":{"type":"string"}}}`)
+	result, err := startLocal(t, client.Config{}).Execute(t.Context(), client.Request{
+		Providers: provider(tool), Code: `return [await t.a({x: 1}), await t.a({y: 1}).catch(e => e.code)]`,
+	})
+	if err != nil || string(result.Value) != `["ran","INVALID_INPUT"]` {
+		t.Errorf("got %s, %v", result.Value, err)
+	}
+	const want = `[part of the input schema of t.a is not checked: the reference "#/$defs/gone" names nothing in it]`
+	if len(result.Logs) != 1 || result.Logs[0].Text != want {
+		t.Errorf("got the logs %v", result.Logs)
+	}
+}
