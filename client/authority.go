@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/paddock/paddock/client/internal/host"
 	"github.com/paddock/paddock/client/internal/nearest"
 	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
@@ -78,8 +79,12 @@ func (b *toolbox) declared(provider, name string) *Tool {
 // find returns what a call names. The tool is nil if the request did not grant it.
 func (b *toolbox) find(providerName, name string) (*Provider, *Tool) {
 	provider, tool := b.provider(providerName), b.declared(providerName, name)
-	if tool == nil && provider != nil && provider.Dispatch != nil {
+	switch {
+	case tool != nil || provider == nil:
+	case provider.Dispatch != nil:
 		tool = &Tool{Name: name}
+	default: // provider.tool.raw is the same tool, under the same policy
+		tool = b.declared(providerName, strings.TrimSuffix(name, host.RawSuffix))
 	}
 	return provider, tool
 }
