@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/paddock/paddock/client/internal/host"
 	"github.com/paddock/paddock/client/internal/infer"
 	"github.com/paddock/paddock/internal/format"
 )
@@ -44,7 +45,7 @@ func Func[In, Out any](name, description string, fn func(context.Context, In) (O
 		}
 		var in In
 		if err := decodeInput(raw, &in); err != nil {
-			return nil, inputError{err}
+			return nil, host.InputError{Err: err}
 		}
 		out, err := fn(ctx, in)
 		if err != nil {
@@ -54,9 +55,6 @@ func Func[In, Out any](name, description string, fn func(context.Context, In) (O
 	}
 	return tool
 }
-
-// inputError is input that passed the schema but does not fit the Go type. The function was not called.
-type inputError struct{ error }
 
 func decodeInput(raw json.RawMessage, into any) error {
 	if len(raw) == 0 {

@@ -97,8 +97,9 @@ func (p *performer) callTool(ctx context.Context, c *host.Call, id CallID) (outc
 
 // handlerStatus says what a handler's error means for the world.
 func handlerStatus(ctx context.Context, err error) protocol.CallStatus {
+	_, undelivered := err.(host.DeliveryError) //nolint:errorlint // Wrapped, it is another handler's failure.
 	switch {
-	case err == nil:
+	case err == nil, undelivered:
 		return protocol.CallOK
 	case isInputError(err):
 		return protocol.CallRefused
@@ -109,7 +110,7 @@ func handlerStatus(ctx context.Context, err error) protocol.CallStatus {
 }
 
 func isInputError(err error) bool {
-	_, is := err.(inputError) //nolint:errorlint // Wrapped, it came from a handler that did run.
+	_, is := err.(host.InputError) //nolint:errorlint // Wrapped, it came from a handler that did run.
 	return is
 }
 

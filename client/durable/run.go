@@ -200,7 +200,7 @@ func (r *Runner) bind(s *stored, request Request) (bridge.Caller, *protocol.Faul
 	for _, p := range s.Run.Providers {
 		if !slices.ContainsFunc(request.Providers, func(given client.Provider) bool { return given.Name == p.Name }) {
 			return nil, protocol.InvalidRequest.Faultf("run %s needs the provider %q", s.id, p.Name).
-				WithOperator("resume it with the providers (--mcp) that it started with")
+				WithOperator("resume it with the providers (--mcp, --openapi) that it started with")
 		}
 		declared = append(declared, protocol.Provider(p))
 	}

@@ -19,6 +19,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/client/internal/names"
 )
 
 // Config configures [Connect].
@@ -65,27 +66,27 @@ func Connect(ctx context.Context, config Config) (*Connection, error) {
 	if config.StartTimeout < 0 {
 		return nil, errors.New("the MCP start timeout must not be negative")
 	}
-	names := make([]string, len(config.Servers))
+	given := make([]string, len(config.Servers))
 	for i, server := range config.Servers {
 		if err := server.validate(); err != nil {
 			return nil, err
 		}
-		if slices.Contains(names[:i], server.Name) {
+		if slices.Contains(given[:i], server.Name) {
 			return nil, fmt.Errorf("two MCP servers are named %q; rename one", server.Name)
 		}
-		names[i] = server.Name
+		given[i] = server.Name
 	}
 	lifetime, stop := context.WithCancel(context.WithoutCancel(ctx))
 	c := &Connection{stop: stop, changed: make(chan struct{})}
-	started := make(chan error, len(names))
-	for i, name := range providerNames(names) {
+	started := make(chan error, len(given))
+	for i, name := range names.Providers(given) {
 		u := &upstream{
 			server: config.Servers[i], name: name, ctx: lifetime, changed: c.announce, wake: make(chan struct{}, 1),
 			transport: cmp.Or(config.Transport, http.DefaultTransport), startTimeout: cmp.Or(config.StartTimeout, time.Minute),
 			elicitation: config.Elicitation, logger: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
 			links:    links{held: map[credentialKey]*heldLink{}, evicted: map[credentialKey]bool{}},
 			provider: client.Provider{Name: name, Description: "This MCP server has not started, so it has no tools for now. It is being tried again."},
-			failure:  fmt.Errorf("MCP server %q is still starting", names[i]),
+			failure:  fmt.Errorf("MCP server %q is still starting", given[i]),
 		}
 		c.upstreams = append(c.upstreams, u)
 		// The link that lists the tools is never released.

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/paddock/paddock/client/internal/names"
 	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 )
@@ -108,7 +109,7 @@ func matchTools(globs []string, prefix string, listed map[string]bool) (names []
 }
 
 func serverSpellings(name string) []string {
-	return []string{name, hostSpelling(name), providerNames([]string{name})[0]}
+	return []string{name, hostSpelling(name), names.Providers([]string{name})[0]}
 }
 
 var notInHostNames = regexp.MustCompile(`[^\w-]`)

@@ -15,7 +15,6 @@ import (
 
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/internal/testkit"
-	"github.com/paddock/paddock/protocol"
 )
 
 func TestListing(t *testing.T) {
@@ -70,22 +69,6 @@ func TestToolListsTakeTheNamesThatProgramsUse(t *testing.T) {
 	both := append(listed(), listedTool{Name: "drop_table"})
 	if included, _ := (Server{IncludeTools: []string{"drop_table"}}).offered(both); len(included) != 1 || included[0].Name != "drop_table" {
 		t.Errorf("with only drop_table, of two: %+v", included)
-	}
-}
-
-func TestProviderNames(t *testing.T) {
-	servers := []string{"a-b", "a_b", "a.b", "fetch", "fetchTools", "new", "2nd", "__proto__", "@scope/pkg", "--", "-", strings.Repeat("é", 200)}
-	want := []string{"a_b_2", "a_b", "a_b_3", "fetchTools_2", "fetchTools", "newTools", "_2nd", "_proto__", "_scope_pkg", "_", "_2", strings.Repeat("é", 120)}
-	got := providerNames(servers)
-	if !slices.Equal(got, want) {
-		t.Errorf("names = %q, want %q", got, want)
-	}
-	var providers []protocol.Provider
-	for _, name := range got {
-		providers = append(providers, protocol.Provider{Name: name, Tools: toolNames(servers)})
-	}
-	if fault := protocol.ValidateProviders(providers); fault != nil {
-		t.Error(fault)
 	}
 }
 

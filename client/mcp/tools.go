@@ -10,18 +10,19 @@ import (
 
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/internal/host"
+	"github.com/paddock/paddock/client/internal/names"
 	"github.com/paddock/paddock/client/internal/schema"
 	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 )
 
 func (u *upstream) newProvider(instructions string, listed []listedTool) client.Provider {
-	names := make([]string, len(listed))
+	given := make([]string, len(listed))
 	for i, tool := range listed {
-		names[i] = tool.Name
+		given[i] = tool.Name
 	}
 	provider := client.Provider{Name: u.name, Description: instructions}
-	for i, name := range toolNames(names) {
+	for i, name := range names.Tools(given) {
 		provider.Tools = append(provider.Tools, u.tool(name, listed[i]))
 	}
 	return provider
@@ -82,7 +83,7 @@ func (u *upstream) answer(call *host.Call, tool string, readOnly bool, whole jso
 		return nil, err
 	}
 	alias := protocol.Alias(tool)
-	raw := call != nil && (call.Tool == tool+host.RawSuffix || call.Tool == alias+host.RawSuffix)
+	raw := call.WantsRaw(tool)
 	warn := func(remark string) {
 		text := fmt.Sprintf("%s.%s %s; `await %[1]s.%[2]s.raw(input)` gives the whole result, with its `content`", u.name, alias, remark)
 		if !readOnly {

@@ -14,7 +14,6 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/paddock/paddock/client/durable"
-	"github.com/paddock/paddock/client/mcp"
 	"github.com/paddock/paddock/cmd/paddock/internal/natsconn"
 	"github.com/paddock/paddock/cmd/paddock/internal/terminal"
 	"github.com/paddock/paddock/cmd/paddock/internal/units"
@@ -96,10 +95,10 @@ func (f durableFlags) open(ctx context.Context, undo *cleanup, caller callerFlag
 }
 
 // durably is [jobFlags.start] for a durable run. It returns once the events of run have been written.
-func (f jobFlags) durably(ctx context.Context, undo *cleanup, servers mcp.Config, config durable.Config,
+func (f jobFlags) durably(ctx context.Context, undo *cleanup, tools toolSources, config durable.Config,
 	run func(*durable.Runner, durable.Request) (*durable.Result, error),
 ) (*durable.Result, error) {
-	caller, request, shown, err := f.start(ctx, undo, servers)
+	caller, request, shown, err := f.start(ctx, undo, tools)
 	if err != nil {
 		return nil, err
 	}

@@ -51,7 +51,7 @@ func (c *invokeCommand) invoke(undo *cleanup) (*client.Result, error) {
 		}
 		invocation.Args = append(invocation.Args, value)
 	}
-	servers, err := c.Tools.load()
+	tools, err := c.Tools.load(warnings())
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +60,7 @@ func (c *invokeCommand) invoke(undo *cleanup) (*client.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if invocation.Providers, err = startTools(ctx, undo, servers); err != nil {
+	if invocation.Providers, err = tools.start(ctx, undo); err != nil {
 		return nil, err
 	}
 	return caller.Invoke(ctx, invocation)

@@ -41,7 +41,7 @@ type mcpCommand struct {
 }
 
 func (*mcpCommand) Help() string {
-	return `The host gets three tools: execute runs a program that can call every server in the --mcp file, ` +
+	return `The host gets three tools: execute runs a program that can call every server in the --mcp file and every --openapi, ` +
 		`and search and describe find their tools. Programs run on a node in this process, unless --server or --context names a fleet.
 
 Examples:
@@ -49,13 +49,14 @@ Examples:
     paddock mcp --mcp servers.json
     paddock mcp --mcp servers.json --ask writes
     paddock mcp --mcp servers.json --stateful --module stats.js=lib/stats.js
+    paddock mcp --openapi crm=openapi.yaml --openapi-header 'crm=Authorization: Bearer ${CRM_TOKEN}'
     paddock mcp --mcp servers.json --http 127.0.0.1:8931
     paddock mcp --mcp servers.json --http 0.0.0.0:8931 --token-file hosts.txt`
 }
 
 func (c *mcpCommand) Run(parsed *kong.Context) error {
 	logger := c.Log.logger()
-	servers, err := c.Tools.loadLogging(logger)
+	tools, err := c.Tools.load(logger)
 	modules, modulesErr := c.Modules.load()
 	if err := cmp.Or(c.check(parsed), c.Executor.checkPlacement(parsed), err, modulesErr); err != nil {
 		return err
@@ -78,14 +79,14 @@ func (c *mcpCommand) Run(parsed *kong.Context) error {
 		return err
 	}
 	config := codetool.Config{
-		Request:  client.Request{Modules: moduleTexts(modules), Limits: c.Executor.Limits.limits(), Outbound: c.Executor.Outbound},
+		Request:  client.Request{Providers: tools.apis, Modules: moduleTexts(modules), Limits: c.Executor.Limits.limits(), Outbound: c.Executor.Outbound},
 		Stateful: c.Stateful, MaxDeclarations: int(c.MaxDeclarations), MaxOutput: int(c.MaxOutput),
 	}
 	if config.Durable, err = c.durably(ctx, &undo, caller, logger); err != nil {
 		return err
 	}
 	described := describeFleet(ctx, caller, &config, logger)
-	in := io.Reader(os.Stdin)
+	in, servers := io.Reader(os.Stdin), tools.servers
 	servers.KeepTrying, servers.Elicitation = true, true
 	if listener == nil {
 		in, servers.Elicitation = peekAtHost(in)

@@ -33,7 +33,7 @@ func (c *runsResumeCommand) Run(parsed *kong.Context) error {
 
 // resume fills sources from the journal.
 func (c *runsResumeCommand) resume(parsed *kong.Context, undo *cleanup, sources map[string]terminal.Source) (*durable.Result, error) {
-	servers, err := c.Flags.Tools.load()
+	tools, err := c.Flags.Tools.load(warnings())
 	if err := cmp.Or(c.Flags.Executor.checkPlacement(parsed), err); err != nil {
 		return nil, err
 	}
@@ -50,7 +50,7 @@ func (c *runsResumeCommand) resume(parsed *kong.Context, undo *cleanup, sources 
 	for name, text := range detail.Modules {
 		sources[name] = terminal.Source{Name: name, Text: text}
 	}
-	return c.Flags.durably(ctx, undo, servers, config, func(runner *durable.Runner, request durable.Request) (*durable.Result, error) {
+	return c.Flags.durably(ctx, undo, tools, config, func(runner *durable.Runner, request durable.Request) (*durable.Result, error) {
 		return runner.Resume(ctx, c.ID, request)
 	})
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/durable"
-	"github.com/paddock/paddock/client/mcp"
 	"github.com/paddock/paddock/cmd/paddock/internal/telemetry"
 	"github.com/paddock/paddock/cmd/paddock/internal/terminal"
 	"github.com/paddock/paddock/internal/textfile"
@@ -45,14 +44,14 @@ type jobFlags struct {
 
 // start reaches the executor and the tools, and returns a request that lacks only its program.
 // shown returns once the request's events have been written.
-func (f jobFlags) start(ctx context.Context, undo *cleanup, servers mcp.Config) (_ *client.Client, request client.Request, shown func(), _ error) {
+func (f jobFlags) start(ctx context.Context, undo *cleanup, tools toolSources) (_ *client.Client, request client.Request, shown func(), _ error) {
 	caller, err := f.Executor.open(ctx, undo, warnings(), func(node *worker.Config) { node.Spares = cmp.Or(node.Spares, 1) })
 	if err != nil {
 		return nil, request, nil, err
 	}
 	request.Limits, request.Outbound = f.Executor.Limits.limits(), f.Executor.Outbound
 	request.OnEvent, shown = f.Output.watch()
-	request.Providers, err = startTools(ctx, undo, servers)
+	request.Providers, err = tools.start(ctx, undo)
 	return caller, request, shown, err
 }
 
@@ -82,16 +81,16 @@ func (c *runCommand) Run(parsed *kong.Context) error {
 	if err != nil {
 		return output.report(nil, usage(err), nil)
 	}
-	servers, err := c.Flags.Tools.load()
+	tools, err := c.Flags.Tools.load(warnings())
 	if err := cmp.Or(c.check(parsed), err); err != nil {
 		return output.report(nil, err, nil)
 	}
 	ctx := telemetry.WithParent(interruptible())
 	if c.Durable != nil {
-		result, err := c.runDurably(ctx, &undo, servers, sources)
+		result, err := c.runDurably(ctx, &undo, tools, sources)
 		return output.reportDurable(parsed, *c.Durable, result, err, sources)
 	}
-	result, err := c.execute(ctx, &undo, servers, sources)
+	result, err := c.execute(ctx, &undo, tools, sources)
 	err = output.report(result, err, sources)
 	// The id is a secret, so it is shown only when it is new.
 	if c.Session != nil && *c.Session == client.NewSession && !output.JSON && result != nil && result.ExecutionID != "" && len(result.Handles) == 0 {
@@ -119,7 +118,7 @@ func (c *runCommand) check(parsed *kong.Context) error {
 	return cmp.Or(placement, c.Flags.Journal.checkUnused(parsed))
 }
 
-func (c *runCommand) execute(ctx context.Context, undo *cleanup, servers mcp.Config, sources map[string]terminal.Source) (*client.Result, error) {
+func (c *runCommand) execute(ctx context.Context, undo *cleanup, tools toolSources, sources map[string]terminal.Source) (*client.Result, error) {
 	var prompt *prompter
 	if patterns := c.Flags.Journal.Ask; len(patterns) > 0 {
 		var err error
@@ -127,7 +126,7 @@ func (c *runCommand) execute(ctx context.Context, undo *cleanup, servers mcp.Con
 			return nil, err
 		}
 	}
-	caller, request, shown, err := c.Flags.start(ctx, undo, servers)
+	caller, request, shown, err := c.Flags.start(ctx, undo, tools)
 	if err != nil {
 		return nil, err
 	}
@@ -141,7 +140,7 @@ func (c *runCommand) execute(ctx context.Context, undo *cleanup, servers mcp.Con
 	return caller.Execute(ctx, c.withProgram(request, sources))
 }
 
-func (c *runCommand) runDurably(ctx context.Context, undo *cleanup, servers mcp.Config, sources map[string]terminal.Source) (*durable.Result, error) {
+func (c *runCommand) runDurably(ctx context.Context, undo *cleanup, tools toolSources, sources map[string]terminal.Source) (*durable.Result, error) {
 	config, err := c.Flags.Journal.open(ctx, undo, c.Flags.Executor.Caller, warnings())
 	if err != nil {
 		return nil, err
@@ -149,7 +148,7 @@ func (c *runCommand) runDurably(ctx context.Context, undo *cleanup, servers mcp.
 	if _, err := look(ctx, config, *c.Durable); err != nil && !errors.Is(err, protocol.RunNotFound) {
 		return nil, err
 	}
-	return c.Flags.durably(ctx, undo, servers, config, func(runner *durable.Runner, request durable.Request) (*durable.Result, error) {
+	return c.Flags.durably(ctx, undo, tools, config, func(runner *durable.Runner, request durable.Request) (*durable.Result, error) {
 		request.Request = c.withProgram(request.Request, sources)
 		return runner.Run(ctx, *c.Durable, request)
 	})

@@ -7,28 +7,46 @@ import (
 
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/mcp"
+	"github.com/paddock/paddock/client/openapi"
 	"github.com/paddock/paddock/cmd/paddock/internal/units"
 	"github.com/paddock/paddock/protocol"
 )
 
-// toolFlags name the MCP servers that are a program's providers.
+// toolFlags name a program's providers.
 type toolFlags struct {
 	MCP        []string       `name:"mcp" sep:"none" placeholder:"FILE" help:"An MCP host's file of servers, such as mcp.json; each is a provider. May be repeated."`
 	MCPTimeout units.Duration `name:"mcp-timeout" placeholder:"TIME" help:"How long an MCP server has to start. Default: 1min."`
+	OpenAPI    openAPIFlags   `embed:""`
 }
 
-func (f toolFlags) load() (mcp.Config, error) { return f.loadLogging(warnings()) }
+// toolSources is what the flags name: MCP servers that are yet to be started, and REST APIs.
+type toolSources struct {
+	servers mcp.Config
+	apis    []client.Provider
+}
 
-// loadLogging is load for a command that has a log of its own, which gets the files' warnings.
-func (f toolFlags) loadLogging(logger *slog.Logger) (mcp.Config, error) {
+// load reads the files, whose warnings go to logger.
+func (f toolFlags) load(logger *slog.Logger) (tools toolSources, _ error) {
+	apis, err := f.OpenAPI.configs()
+	if err != nil {
+		return tools, err
+	}
 	servers, problems, err := mcp.ReadConfig(f.MCP...)
 	if err != nil {
-		return mcp.Config{}, usage(err)
+		return tools, usage(err)
+	}
+	tools.servers = mcp.Config{Servers: servers, StartTimeout: time.Duration(f.MCPTimeout), Logger: logger}
+	for _, api := range apis {
+		provider, more, err := openapi.Load(context.Background(), api)
+		if err != nil {
+			return tools, usage(err)
+		}
+		tools.apis, problems = append(tools.apis, provider), append(problems, more...)
 	}
 	for _, problem := range problems {
 		logger.Warn(problem)
 	}
-	return mcp.Config{Servers: servers, StartTimeout: time.Duration(f.MCPTimeout), Logger: logger}, nil
+	return tools, nil
 }
 
 func connectTools(ctx context.Context, undo *cleanup, config mcp.Config) (*mcp.Connection, error) {
@@ -42,11 +60,11 @@ func connectTools(ctx context.Context, undo *cleanup, config mcp.Config) (*mcp.C
 	return connection, err
 }
 
-// startTools is connectTools for a command that runs one program.
-func startTools(ctx context.Context, undo *cleanup, config mcp.Config) ([]client.Provider, error) {
-	connection, err := connectTools(ctx, undo, config)
+// start is for a command that runs one program.
+func (t toolSources) start(ctx context.Context, undo *cleanup) ([]client.Provider, error) {
+	connection, err := connectTools(ctx, undo, t.servers)
 	if err != nil {
 		return nil, err
 	}
-	return connection.Providers(), nil
+	return append(connection.Providers(), t.apis...), nil
 }

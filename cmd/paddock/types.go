@@ -12,22 +12,23 @@ type typesCommand struct {
 }
 
 func (*typesCommand) Help() string {
-	return `Example:
+	return `Examples:
 
-    paddock types --mcp mcp.json > tools.d.ts`
+    paddock types --mcp mcp.json > tools.d.ts
+    paddock types --openapi pets=openapi.yaml --openapi-include pets=tag:store`
 }
 
 func (c *typesCommand) Run() error {
-	if len(c.Tools.MCP) == 0 {
-		return usagef("there are no tools to declare; name an mcpServers file with --mcp FILE")
+	if len(c.Tools.MCP)+len(c.Tools.OpenAPI.Documents) == 0 {
+		return usagef("there are no tools to declare; name an mcpServers file with --mcp FILE, or an OpenAPI document with --openapi NAME=FILE")
 	}
-	servers, err := c.Tools.load()
+	tools, err := c.Tools.load(warnings())
 	if err != nil {
 		return err
 	}
 	var undo cleanup
 	defer undo.run()
-	providers, err := startTools(interruptible(), &undo, servers)
+	providers, err := tools.start(interruptible(), &undo)
 	if err != nil {
 		return err
 	}

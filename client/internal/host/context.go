@@ -3,6 +3,8 @@ package host
 import (
 	"context"
 	"slices"
+
+	"github.com/paddock/paddock/protocol"
 )
 
 // RawSuffix ends the tool's name in a call of provider.tool.raw, which asks for the tool's whole result.
@@ -14,6 +16,11 @@ type callKey struct{}
 func CallOf(ctx context.Context) *Call {
 	c, _ := ctx.Value(callKey{}).(*Call)
 	return c
+}
+
+// WantsRaw reports whether the call, which may be nil, is of this tool's raw method.
+func (c *Call) WantsRaw(tool string) bool {
+	return c != nil && (c.Tool == tool+RawSuffix || c.Tool == protocol.Alias(tool)+RawSuffix)
 }
 
 // Warn adds a line of Paddock's own to the run's logs when the call ends, unless the run has that line already.

@@ -39,6 +39,8 @@ func sleep(ctx context.Context, d time.Duration) bool {
 
 // keepOpen calls listen, which holds a stream of the server's own messages open, until it returns false or the session ends.
 func (s *Session) keepOpen(listen func() bool) {
-	for retry := new(Backoff); retry.Wait(s.ctx) && listen(); {
+	var retry Backoff
+	for again := true; again; {
+		again = retry.Wait(s.ctx) && listen()
 	}
 }

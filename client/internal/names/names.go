@@ -1,4 +1,5 @@
-package mcp
+// Package names turns the names that others chose for providers and tools into ones that a request can use.
+package names
 
 import (
 	"fmt"
@@ -10,8 +11,8 @@ import (
 // longestName leaves room for a suffix within the protocol's bound on names.
 const longestName = 240
 
-// providerNames gives each server a global of its own.
-func providerNames(servers []string) []string {
+// Providers gives each server a global of its own.
+func Providers(servers []string) []string {
 	wanted := make([]string, len(servers))
 	for i, server := range servers {
 		name := protocol.Alias(shorten(server))
@@ -26,8 +27,8 @@ func providerNames(servers []string) []string {
 	return distinct(servers, wanted)
 }
 
-// toolNames keeps each tool's own name unless its alias is another's too.
-func toolNames(tools []string) []string {
+// Tools keeps each tool's own name unless its alias is another's too.
+func Tools(tools []string) []string {
 	wanted := make([]string, len(tools))
 	for i, tool := range tools {
 		wanted[i] = shorten(tool)

@@ -1,0 +1,94 @@
+package openapi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/paddock/paddock/client/openapi/internal/document"
+)
+
+// fetchTimeout bounds the download of one of a document's files.
+const fetchTimeout = time.Minute
+
+// source is where a document comes from.
+type source struct {
+	// name is for errors, and holds no credential. url is nil for a file.
+	name  string
+	url   *url.URL
+	files *document.Set
+}
+
+func (l *loader) openSource(ctx context.Context) (s source, err error) {
+	s.name = l.Document
+	if l.FS == nil && strings.Contains(l.Document, "://") {
+		if s.url, err = parseURL(l.Document); err != nil {
+			return source{name: "the document's URL"}, err
+		}
+		s.name = origin(s.url) + s.url.EscapedPath()
+		s.files, err = document.Load(s.url, func(u *url.URL) (io.ReadCloser, error) { return l.api.download(ctx, u) })
+		return s, err
+	}
+	// Each path starts with a folder that does not exist, so that a reference which leaves the real one shows.
+	const top = "/document/"
+	folder, name := l.FS, l.Document
+	if folder == nil {
+		folder, name = os.DirFS(filepath.Dir(name)), filepath.Base(name)
+	}
+	s.files, err = document.Load(&url.URL{Scheme: "file", Path: top + name}, func(u *url.URL) (io.ReadCloser, error) {
+		name, inside := strings.CutPrefix(u.Path, top)
+		if !inside || !fs.ValidPath(name) {
+			return nil, &document.Refusal{Reason: "it is outside the document's folder; move that file beside the document, or the document up"}
+		}
+		file, err := folder.Open(name)
+		if failure, ok := errors.AsType[*fs.PathError](err); ok {
+			err = failure.Err
+		}
+		return file, err
+	})
+	return s, err
+}
+
+// download sends the credentials only if the document is at the origin that was configured for them.
+func (a *api) download(ctx context.Context, u *url.URL) (io.ReadCloser, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, fetchTimeout, fmt.Errorf("it did not arrive within %v", fetchTimeout))
+	address := *u
+	request := (&http.Request{Method: http.MethodGet, URL: &address, Header: http.Header{"Accept": {"application/json, application/yaml, */*"}}}).WithContext(ctx)
+	credentials := a.credentials(ctx)
+	if a.url != nil && origin(u) == a.origin {
+		credentials.addTo(request)
+	}
+	response, err := a.do(request, credentials) //nolint:bodyclose // The caller closes it.
+	switch {
+	case err != nil:
+		err = errors.New(credentials.hideInError(err.Error()))
+	case response.StatusCode == http.StatusOK:
+		return cancelOnClose{response.Body, cancel}, nil
+	default:
+		response.Body.Close()
+		err = fmt.Errorf("it answered %s", statusOf(response))
+		if response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden {
+			err = fmt.Errorf("%w; headers are sent for a document only if URL (--openapi-url) names its origin", err)
+		}
+	}
+	cancel()
+	return nil, err
+}
+
+type cancelOnClose struct {
+	io.ReadCloser
+	cancel context.CancelFunc
+}
+
+func (c cancelOnClose) Close() error {
+	defer c.cancel()
+	return c.ReadCloser.Close()
+}
