@@ -90,7 +90,7 @@ func (p *performer) callTool(ctx context.Context, c *host.Call, id CallID) (outc
 		if answer.Value, err = marshal(value); err != nil {
 			return p.failure(fmt.Errorf("%s ran, but its result cannot be encoded as JSON: %w", name, err))
 		}
-		answer.Value = p.client.schemas.result(ctx, tool, answer.Value)
+		answer.Value = p.client.schemas.result(ctx, tool, answer.Value, c.WantsRaw(tool.Name))
 	}
 	return host.Outcome{Answer: p.bounded(name, answer)}
 }

@@ -130,13 +130,24 @@ func (s *schemaCache) accepts(ctx context.Context, tool *Tool, input []byte) boo
 }
 
 // result returns a tool's result with its numbers written as its output schema declares them.
-func (s *schemaCache) result(ctx context.Context, tool *Tool, value []byte) []byte {
+func (s *schemaCache) result(ctx context.Context, tool *Tool, value []byte, raw bool) []byte {
 	if len(tool.OutputSchema) == 0 || !schema.HoldsLongInteger(value) {
 		return value
 	}
 	compiled, err := s.compile(tool.OutputSchema)
 	if err != nil {
 		return value // an output schema is not enforced
+	}
+	// In what raw gives, the schema describes one member: an MCP result's, or an HTTP response's.
+	var members map[string]json.RawMessage
+	if raw && json.Unmarshal(value, &members) == nil {
+		for _, key := range []string{"structuredContent", "body"} {
+			if member := members[key]; member != nil {
+				members[key] = compiled.SpellFloats(ctx, member)
+				value, _ = marshal(members) // They are JSON.
+				return value
+			}
+		}
 	}
 	return compiled.SpellFloats(ctx, value)
 }

@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -26,7 +25,7 @@ func (u *upstream) call(ctx context.Context, tool *listedTool, input json.RawMes
 	var talk *conversation
 	if j := jobOf(ctx); j != nil {
 		talk = j.talk
-		j.relay(call, u.server.Name)
+		j.relay(call, u.server.Name, host.CallOf(ctx))
 	}
 	l, release := u.acquire(ctx)
 	defer release()
@@ -63,22 +62,18 @@ func (u *upstream) call(ctx context.Context, tool *listedTool, input json.RawMes
 	}
 }
 
-// sessionFor returns the session for a call. A run keeps the process that it first called, alive
-// or dead, since the program would otherwise go on as if that still had its state.
+// sessionFor returns the session for a call. A run keeps the process that it first called, alive or dead and across
+// any pause, since the program would otherwise go on as if that still had its state. Calls outside any run count as one.
 func (u *upstream) sessionFor(ctx context.Context, l *link) (*session.Session, error) {
-	if u.server.Command == "" {
-		return l.open(ctx)
+	id, _ := client.CallIDFromContext(ctx)
+	if s := u.pins.find(id.RunID); s != nil && u.ctx.Err() == nil {
+		return s, nil
 	}
-	run := cmp.Or(host.CallOf(ctx), &host.Call{Run: &u.outside}).Run
-	first, called := run.Load(l)
-	if !called || u.ctx.Err() != nil {
-		s, err := l.open(ctx)
-		if err != nil {
-			return nil, err
-		}
-		first, _ = run.LoadOrStore(l, s)
+	s, err := l.open(ctx)
+	if err != nil || u.server.Command == "" {
+		return s, err
 	}
-	return first.(*session.Session), nil
+	return u.pins.add(id.RunID, s), nil
 }
 
 func (u *upstream) lossWarning() string {

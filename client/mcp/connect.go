@@ -20,6 +20,7 @@ import (
 
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/internal/names"
+	"github.com/paddock/paddock/client/mcp/internal/session"
 )
 
 // Config configures [Connect].
@@ -85,6 +86,7 @@ func Connect(ctx context.Context, config Config) (*Connection, error) {
 			transport: cmp.Or(config.Transport, http.DefaultTransport), startTimeout: cmp.Or(config.StartTimeout, time.Minute),
 			elicitation: config.Elicitation, logger: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
 			links:    links{held: map[credentialKey]*heldLink{}, evicted: map[credentialKey]bool{}},
+			pins:     pins{byRun: map[string]*session.Session{}},
 			provider: client.Provider{Name: name, Description: "This MCP server has not started, so it has no tools for now. It is being tried again."},
 			failure:  fmt.Errorf("MCP server %q is still starting", given[i]),
 		}

@@ -72,6 +72,15 @@ func (t *tenant) patterns(request client.Request) (patterns []string, _ error) {
 		}
 	}
 	for _, pattern := range t.Ask {
+		// A tool that is numbered when another takes its name must not slip from under a pattern.
+		for _, u := range t.servers.upstreams {
+			for name, own := range u.numbered() {
+				if ask.Match([]string{pattern}, u.name, own, true) {
+					t.matched.Store(pattern, true)
+					patterns = append(patterns, u.name+"."+protocol.Alias(name))
+				}
+			}
+		}
 		fault := ask.Check([]string{pattern}, program, open)
 		if fault == nil {
 			t.matched.Store(pattern, true)
@@ -88,7 +97,7 @@ func (j *job) denial(ctx context.Context, call client.ToolCall) string {
 	if !j.canAsk {
 		return "this call needs the user's approval, and the MCP host has no way to ask for it; tell the user"
 	}
-	switch answers := j.ask(ctx, approvalQuestion(call.Provider, call.Tool.Name, call.Input)); {
+	switch answers, _ := j.ask(ctx, approvalQuestion(call.Provider, call.Tool.Name, call.Input)); {
 	case len(answers) == 0:
 		return "this call needs the user's approval, and the question went unanswered"
 	case answers[0].Action != accepted:
@@ -115,7 +124,10 @@ func (t *tenant) seekApproval(ctx context.Context, j *job, tools *codetool.Set, 
 		if len(calls) == 0 {
 			break
 		}
-		answers := j.ask(ctx, questions...)
+		answers, err := j.ask(ctx, questions...)
+		if err != nil && ctx.Err() == nil {
+			t.logger.Warn("the host did not ask for approval", "run", id, "cause", err)
+		}
 		more = len(answers) == len(calls)
 		for i, answer := range answers {
 			decision := durable.Decision{Verdict: durable.Approve, By: j.host}

@@ -18,6 +18,9 @@ type conversation struct {
 	// tools hold its Paddock session, if the gateway is stateful.
 	tools *codetool.Set
 	began time.Time
+	// ctx ends when its MCP session is to be closed, which must not wait for a question that nobody will answer.
+	ctx context.Context
+	end context.CancelFunc
 	// heard has the time of the last loss of each link's state that it was told of.
 	heard sync.Map
 }
@@ -35,6 +38,7 @@ func (t *tenant) conversation(session *sdk.ServerSession, tools *codetool.Set) *
 	c, known := t.conversations[id]
 	if !known {
 		c = &conversation{tools: tools.NewConversation(), began: time.Now()}
+		c.ctx, c.end = context.WithCancel(context.Background())
 		t.conversations[id] = c
 	}
 	t.mu.Unlock()
@@ -55,4 +59,13 @@ func (t *tenant) conversation(session *sdk.ServerSession, tools *codetool.Set) *
 		_ = c.tools.Close(ctx)
 	})
 	return c
+}
+
+// withdrawQuestions is for an MCP session that is about to be closed.
+func (t *tenant) withdrawQuestions(session string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if c := t.conversations[session]; c != nil && session != "" {
+		c.end()
+	}
 }

@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"strconv"
 	"time"
 
@@ -12,13 +13,22 @@ import (
 // A person accepts a question, dismisses it without an answer, or else declines it.
 const accepted, dismissed = "accept", "cancel"
 
+// answerTime is how long a person has to answer.
+const answerTime = 15 * time.Minute
+
 // inquiry is questions for the person behind the host.
 type inquiry struct {
 	// ctx ends when the answers are no longer wanted.
 	ctx       context.Context
 	questions []*sdk.ElicitParams
-	// answers has room for one list, which ends before the first question that got none.
-	answers chan []*sdk.ElicitResult
+	// reply has room for one.
+	reply chan reply
+}
+
+// reply has the answers up to the first question that got none, and why that could not be put, if so.
+type reply struct {
+	answers []*sdk.ElicitResult
+	err     error
 }
 
 // offersForms reports whether a host can put a form before its user. One that names no mode can.
@@ -27,42 +37,52 @@ func offersForms(host *sdk.ClientCapabilities) bool {
 }
 
 // ask returns the person's answers, up to the first question that got none.
-func (j *job) ask(ctx context.Context, questions ...*sdk.ElicitParams) []*sdk.ElicitResult {
-	q := inquiry{ctx, questions, make(chan []*sdk.ElicitResult, 1)}
+func (j *job) ask(ctx context.Context, questions ...*sdk.ElicitParams) ([]*sdk.ElicitResult, error) {
+	q := inquiry{ctx, questions, make(chan reply, 1)}
 	for inquiries := j.inquiries; ; inquiries = nil {
 		select {
 		case inquiries <- q:
-		case answers := <-q.answers:
-			return answers
+		case r := <-q.reply:
+			return r.answers, r.err
 		case <-j.ended:
-			return nil
+			return nil, nil
 		case <-ctx.Done():
-			return nil
+			return nil, nil
 		}
 	}
 }
 
 // elicit asks a host that takes requests while it waits for a result.
-func (q inquiry) elicit(ctx context.Context, host *sdk.ServerSession) (answers []*sdk.ElicitResult) {
-	ctx, cancel := context.WithCancel(ctx)
+func (q inquiry) elicit(ctx context.Context, host *sdk.ServerSession, talk *conversation) (r reply) {
+	ctx, cancel := context.WithTimeout(ctx, answerTime)
 	defer cancel()
 	defer context.AfterFunc(q.ctx, cancel)()
+	defer context.AfterFunc(talk.ctx, cancel)()
 	for _, question := range q.questions {
 		answer, err := host.Elicit(ctx, question)
-		if err != nil || answer.Action == dismissed {
+		if r.err = err; err != nil || answer.Action == dismissed {
 			break
 		}
-		answers = append(answers, answer)
+		r.answers = append(r.answers, answer)
 	}
-	return answers
+	return r
+}
+
+// trustAnswers keeps the SDK from checking an answer against its form. It would throw away the answer
+// to one whose schema it cannot read, and the server that asked checks it anyway.
+func trustAnswers(next sdk.MethodHandler) sdk.MethodHandler {
+	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
+		result, err := next(ctx, method, request)
+		if question, ok := request.GetParams().(*sdk.ElicitParams); ok {
+			question.RequestedSchema = nil
+		}
+		return result, err
+	}
 }
 
 // A host of a later protocol takes no requests. It is given the questions as a result, and calls again with the
 // answers. Meanwhile the job is parked, since starting it again would repeat its effects.
-const (
-	maxParked = 256
-	parkTime  = 15 * time.Minute
-)
+const maxParked = 256
 
 type parkedJob struct {
 	*job
@@ -75,14 +95,14 @@ func (t *tenant) park(j *job, q inquiry) *sdk.CallToolResult {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if len(t.parked) == maxParked {
-		q.answers <- nil
+		q.reply <- reply{err: errors.New("too many programs wait for an answer")}
 		return nil
 	}
 	result := &sdk.CallToolResult{RequestState: rand.Text(), InputRequests: sdk.InputRequestMap{}}
 	for i, question := range q.questions {
 		result.InputRequests[strconv.Itoa(i)] = question
 	}
-	t.parked[result.RequestState] = &parkedJob{j, q, time.AfterFunc(parkTime, func() {
+	t.parked[result.RequestState] = &parkedJob{j, q, time.AfterFunc(answerTime, func() {
 		if t.takeParked(result.RequestState) != nil {
 			j.cancel()
 		}
@@ -113,6 +133,6 @@ func (t *tenant) unpark(ctx context.Context, call *sdk.CallToolRequest) *sdk.Cal
 		}
 		answers = append(answers, answer)
 	}
-	p.answers <- answers
+	p.reply <- reply{answers: answers}
 	return t.attend(ctx, call, p.job)
 }

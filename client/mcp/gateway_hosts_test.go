@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"regexp"
 	"strings"
@@ -104,7 +103,7 @@ func TestNoAnswerIsNoApproval(t *testing.T) {
 			runs := durably(t)
 			host := open(codetool.Config{Durable: runs})
 			id := runID.FindString(host.execute(program))
-			wantText(t, host.resume(id), "waits for a person")
+			wantText(t, host.resume(id), "waits for a person", "paddock runs show "+id)
 			shop.Want(t)
 			testkit.Must(runs.Runner.Decide(t.Context(), id, durable.Decision{Verdict: durable.Approve, By: "test"}))(t)
 			wantText(t, host.resume(id), "re_1")
@@ -172,39 +171,82 @@ func TestAServersProgressAndQuestionsReachTheHost(t *testing.T) {
 	}
 }
 
+func byName(_ context.Context, token string) (string, error) { return token, nil }
+
 func TestAQuestionIsNeverPutToTheWrongUser(t *testing.T) {
-	r := newRemote()
-	proceed := make(chan struct{})
-	r.add("greet", func(ctx context.Context, call *sdk.CallToolRequest) any {
-		proceed <- struct{}{}
-		<-r.waiting
-		_, err := call.Session.Elicit(ctx, nameForm)
-		return fmt.Sprint(err)
-	})
-	// Like stdio, this transport does not say which call a question belongs to.
-	url := serve(t, gatewayBefore(t, Server{Name: "crm", SSE: true, URL: listen(t, sdk.NewSSEHandler(func(*http.Request) *sdk.Server { return r.Server }, nil))}))
-	other := dialHost(t, url, session.LastWithHandshake, "", answering(func(string) sdk.ElicitResult {
-		t.Error("the other user was asked")
-		return sdk.ElicitResult{Action: "decline"}
+	for _, cancelled := range []bool{false, true} {
+		r := newRemote()
+		began, asked := make(chan context.Context, 1), make(chan error, 1)
+		r.add("greet", func(ctx context.Context, call *sdk.CallToolRequest) any {
+			began <- ctx
+			<-r.waiting
+			_, err := call.Session.Elicit(t.Context(), nameForm)
+			asked <- err
+			return nil
+		})
+		// Like stdio, this transport does not say which call a question belongs to.
+		gateway := gatewayBefore(t, Server{Name: "crm", SSE: true, URL: listen(t, sdk.NewSSEHandler(func(*http.Request) *sdk.Server { return r.Server }, nil))})
+		gateway.Authorize = byName
+		url := serve(t, gateway)
+		start := func(user, code string) context.CancelFunc {
+			host := dialHost(t, url, session.LastWithHandshake, user, answering(func(string) sdk.ElicitResult { return sdk.ElicitResult{Action: "decline"} }))
+			ctx, cancel := context.WithCancel(t.Context())
+			go func() {
+				_, _ = host.CallTool(ctx, &sdk.CallToolParams{Name: "execute", Arguments: map[string]string{"code": code}})
+			}()
+			return cancel
+		}
+		cancel := start("ada", "crm.greet()")
+		if call := <-began; cancelled {
+			cancel()
+			<-call.Done()
+		}
+		start("bob", "crm.wait()")
+		wantError(t, <-asked, "several users")
+	}
+}
+
+func TestAnIdentityIsNotShownAServersOutput(t *testing.T) {
+	gateway := gatewayBefore(t, fake(t, "db", "odd"))
+	gateway.Authorize = byName
+	wantText(t, dialHost(t, serve(t, gateway), session.LastWithHandshake, "ada", nil).execute(`db.die()`), "exit status 3", "effect unknown", "!out of disk")
+}
+
+func TestAnOpenQuestionDoesNotKeepItsSession(t *testing.T) {
+	var shop testshop.Shop
+	gateway := realGateway(t, codetool.Config{Durable: durably(t), Request: client.Request{Providers: shop.Providers()}})
+	gateway.Ask = []string{"writes"}
+	url := serve(t, gateway)
+	asked := make(chan struct{})
+	host := dialHost(t, url, session.LastWithHandshake, "", answering(func(string) sdk.ElicitResult {
+		close(asked)
+		<-t.Context().Done()
+		return sdk.ElicitResult{Action: "cancel"}
 	}))
 	go func() {
-		<-proceed
-		_, _ = other.CallTool(t.Context(), &sdk.CallToolParams{Name: "execute", Arguments: map[string]string{"code": "crm.wait()"}})
+		_, _ = host.CallTool(t.Context(), &sdk.CallToolParams{Name: "execute", Arguments: map[string]string{"code": testshop.Loop}})
 	}()
-	wantText(t, dialHost(t, url, session.LastWithHandshake, "", answering(nil)).execute(`crm.greet()`), "several users")
+	<-asked
+	ctx, cancel := context.WithTimeout(t.Context(), testkit.Patience)
+	defer cancel()
+	request, _ := http.NewRequestWithContext(ctx, http.MethodDelete, url, nil)
+	request.Header.Set("Mcp-Session-Id", host.ID())
+	testkit.Must(http.DefaultClient.Do(request))(t).Body.Close() //nolint:bodyclose // It is closed here.
+	shop.Want(t)
 }
 
 func TestTheGatewayFollowsItsServers(t *testing.T) {
 	gateway := realGateway(t, codetool.Config{Stateful: true})
 	var ready func()
 	gateway.Servers, ready = connectLate(t)
-	gateway.Ask = []string{"db.hang"}
+	gateway.Ask = []string{"db.hang", "db.add-row"}
 	url, changed := serve(t, gateway), make(chan struct{}, 10)
 	host := dialHost(t, url, session.LastWithHandshake, "", &sdk.ClientOptions{ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { changed <- struct{}{} }})
-	wantText(t, host.execute(`const kept = await fine.count(); await db.count()`), `"db" did not start`, "not yet")
+	wantText(t, host.execute(`const kept = await fine.count(); await db.count()`), `"db" did not start`, "!not yet")
 	ready()
 	testkit.Until(t, "the notice", func() bool { return len(changed) > 0 })
 	wantText(t, host.execute(`await db.grow(); return [kept, await db.hang().catch(e => e.code)]`), `[1,"DENIED"]`)
+	wantText(t, host.execute(`db.add_row_2().catch(e => e.code)`), `"DENIED"`)
 	wantText(t, textOf(host.call("search", "query", "grown")), "db.grown")
 
 	other := dialHost(t, url, session.LastWithHandshake, "", nil)

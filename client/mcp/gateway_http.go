@@ -54,6 +54,8 @@ type sites struct {
 type site struct {
 	*tenant
 	stateful, stateless http.Handler
+	// closing holds the sessions that have made way, until their programs have ended.
+	closing sync.Map
 }
 
 func (s *sites) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -75,8 +77,10 @@ func (s *sites) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.Header.Get("Mcp-Protocol-Version") > session.LastWithHandshake && !s.gateway.config.Stateful:
 		site.stateless.ServeHTTP(w, r)
 	default:
-		if open := site.sessions(); len(open) >= maxSessions && r.Header.Get("Mcp-Session-Id") == "" {
-			go open[0].Close() // It waits for the session's calls.
+		if id := r.Header.Get("Mcp-Session-Id"); id == "" {
+			site.makeRoom()
+		} else if r.Method == http.MethodDelete {
+			site.withdrawQuestions(id)
 		}
 		site.stateful.ServeHTTP(w, r)
 	}
@@ -128,6 +132,18 @@ func (s *sites) close() {
 	}
 }
 
-func (s *site) sessions() []*sdk.ServerSession {
-	return slices.DeleteFunc(slices.Collect(s.server.Sessions()), func(s *sdk.ServerSession) bool { return s.ID() == "" })
+// makeRoom closes the oldest session if there are too many.
+func (s *site) makeRoom() {
+	open := slices.DeleteFunc(slices.Collect(s.server.Sessions()), func(session *sdk.ServerSession) bool {
+		_, closing := s.closing.Load(session)
+		return closing || session.ID() == ""
+	})
+	for _, oldest := range open[:max(0, len(open)+1-maxSessions)] {
+		s.closing.Store(oldest, true)
+		s.withdrawQuestions(oldest.ID())
+		go func() {
+			oldest.Close()
+			s.closing.Delete(oldest)
+		}()
+	}
 }

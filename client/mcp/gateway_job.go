@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -9,6 +10,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/paddock/paddock/client/codetool"
+	"github.com/paddock/paddock/client/internal/host"
 	"github.com/paddock/paddock/client/mcp/internal/session"
 	"github.com/paddock/paddock/internal/format"
 )
@@ -23,7 +25,8 @@ const (
 // job is one call of execute or resume. It has a goroutine of its own, so that
 // whichever request of the host attends to it can pass on its progress and its questions.
 type job struct {
-	talk *conversation
+	identity string
+	talk     *conversation
 	// canAsk says that the host offers elicitation.
 	canAsk bool
 	// host is how a decision names who made it.
@@ -61,7 +64,7 @@ func (t *tenant) handle(ctx context.Context, call *sdk.CallToolRequest) (*sdk.Ca
 		}
 	}
 	j := &job{
-		talk: t.conversation(call.Session, tools), canAsk: offersForms(call.ClientCapabilities()), host: t.describeHost(call.ClientInfo()), began: time.Now(),
+		identity: t.identity, talk: t.conversation(call.Session, tools), canAsk: offersForms(call.ClientCapabilities()), host: t.describeHost(call.ClientInfo()), began: time.Now(),
 		reports: make(chan string, maxReports), inquiries: make(chan inquiry), done: make(chan *sdk.CallToolResult, 1),
 	}
 	tool := tools.Resume
@@ -112,7 +115,7 @@ func (t *tenant) attend(ctx context.Context, call *sdk.CallToolRequest, j *job) 
 			if call.ProtocolVersion() <= session.LastWithHandshake {
 				inquiries = nil // A person takes one question at a time.
 				go func() {
-					q.answers <- q.elicit(ctx, call.Session)
+					q.reply <- q.elicit(ctx, call.Session, j.talk)
 					answered <- struct{}{}
 				}()
 			} else if result := t.park(j, q); result != nil {
@@ -125,8 +128,8 @@ func (t *tenant) attend(ctx context.Context, call *sdk.CallToolRequest, j *job) 
 }
 
 // relay passes on to the host what a server reports and asks during a call.
-func (j *job) relay(call *session.Call, server string) {
-	call.User = j.talk
+func (j *job) relay(call *session.Call, server string, performed *host.Call) {
+	call.User = j.identity
 	call.Progress = func(p session.Progress) {
 		count := fmt.Sprint(p.Progress)
 		if p.Total > 0 {
@@ -142,10 +145,13 @@ func (j *job) relay(call *session.Call, server string) {
 		call.Elicit = func(ctx context.Context, question *sdk.ElicitParams) (*sdk.ElicitResult, error) {
 			// The name comes first, so that a server's question cannot pass for a request for approval.
 			question.Message = fmt.Sprintf("The MCP server %q asks:\n\n%s", server, question.Message)
-			if answers := j.ask(ctx, question); len(answers) > 0 {
-				return answers[0], nil
+			answers, err := j.ask(ctx, question)
+			if err != nil {
+				cause := format.Reveal(format.Clip(err.Error(), 300))
+				performed.Warn(fmt.Sprintf("the MCP server %q had a question for the user, which the host did not put: %s", server, cause))
+				return nil, errors.New("the host did not put the question: " + cause)
 			}
-			return &sdk.ElicitResult{Action: dismissed}, nil
+			return append(answers, &sdk.ElicitResult{Action: dismissed})[0], nil
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/codetool"
+	"github.com/paddock/paddock/client/mcp/internal/session"
 	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 )
@@ -37,6 +38,9 @@ const operatorKey = "paddock/operator"
 func (t *tenant) result(outcome codetool.Outcome) *sdk.CallToolResult {
 	text := outcome.Text + t.describeDown(outcome.Result)
 	paused := errors.Is(outcome.Err, protocol.Paused)
+	if paused {
+		text += "\n\n[the user sees how to decide with `paddock runs show " + outcome.DurableID + "`; deciding is not for you]"
+	}
 	content := structured{OK: outcome.Err == nil, Value: outcome.Value(), ID: outcome.DurableID}
 	if content.OK {
 		_, content.Notes, _ = strings.Cut(text, "\n\n") // The value has the first line.
@@ -65,7 +69,7 @@ func (t *tenant) describeDown(result *client.Result) (text string) {
 	for _, u := range t.servers.upstreams {
 		_, failure := u.current()
 		if failure != nil && result != nil && slices.ContainsFunc(result.Calls, func(call client.Call) bool { return call.Provider == u.name }) {
-			text += fmt.Sprintf("\n\n[%s has no tools for now, and is being tried again: %s]", u.name, format.Reveal(format.Clip(failure.Error(), 400)))
+			text += fmt.Sprintf("\n\n[%s has no tools for now, and is being tried again: %s]", u.name, format.Reveal(format.Clip(session.WithoutOutput(failure).Error(), 400)))
 		}
 	}
 	return text

@@ -47,6 +47,7 @@ func (g *Gateway) newTenant(ctx context.Context, identity string) (*tenant, erro
 		logger: cmp.Or(g.Logger, slog.New(slog.DiscardHandler)), conversations: map[string]*conversation{}, parked: map[string]*parkedJob{},
 		server: sdk.NewServer(implementation(), &sdk.ServerOptions{Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{ListChanged: g.Servers != nil}}}),
 	}
+	t.server.AddSendingMiddleware(trustAnswers)
 	if _, err := t.refresh(); err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 )
 
 type headersKey struct{ server string }
@@ -60,6 +61,13 @@ func (t *headerTransport) RoundTrip(request *http.Request) (*http.Response, erro
 		for _, name := range tracing {
 			if values := given[name]; values != nil {
 				request.Header[name] = values
+			}
+		}
+		// Under these names, net/http would send a call again by itself. An MCP server need not heed them.
+		for _, name := range []string{"Idempotency-Key", "X-Idempotency-Key"} {
+			if values := request.Header[name]; values != nil {
+				delete(request.Header, name)
+				request.Header[strings.ToLower(name)] = values
 			}
 		}
 	}

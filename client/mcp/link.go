@@ -44,11 +44,13 @@ func (l *link) open(ctx context.Context) (*session.Session, error) {
 	case old != nil && old.Err() == nil:
 		return old, nil
 	case old != nil && l.failure == nil:
-		l.failure = old.Err()
+		l.failure = old.Failure()
 		u.logger.Warn("an MCP session has ended", "server", u.server.Name, "cause", l.failure)
-		old.Close()
 	}
 	if u.server.Command != "" {
+		if old != nil {
+			old.Close() // An HTTP session is left to its requests, each of which learns whether it was performed.
+		}
 		if wait := l.restart.Remaining(); wait > restartPatience {
 			return nil, fmt.Errorf("it keeps failing, and can be started again in %v: %w", wait.Round(time.Second), l.failure)
 		}

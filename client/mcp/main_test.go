@@ -80,7 +80,7 @@ func serveFake(mode string) {
 			answer(`"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"instructions":"A fake.","serverInfo":{"name":"f","version":"1"}}`)
 		case "tools/list ":
 			if mode == "odd" || mode == "late" {
-				answer(`"result":{"tools":[{"name":"reply"},{"name":"print"},{"name":"await"},{"name":"die"},{"name":"hang"},{"name":"count"},{"name":"grow"}%s]}`, grown)
+				answer(`"result":{"tools":[{"name":"reply","outputSchema":{"properties":{"usd":{"type":"number"}}}},{"name":"add-row"},{"name":"print"},{"name":"await"},{"name":"die"},{"name":"hang"},{"name":"count"},{"name":"grow"}%s]}`, grown)
 				continue
 			}
 			answer(`"result":{"nextCursor":"2","tools":[{"name":"reply","annotations":{"readOnlyHint":true,"openWorldHint":false},` +
@@ -100,11 +100,11 @@ func serveFake(mode string) {
 			var input struct{ Text string }
 			_ = json.Unmarshal(request.Params.Arguments, &input)
 			fmt.Println(strings.ReplaceAll(input.Text, "ID", string(request.ID)))
-		case "tools/call count", "tools/call grown":
+		case "tools/call count", "tools/call grown", "tools/call add-row":
 			count++
 			answer(`"result":{"structuredContent":%d}`, count)
 		case "tools/call grow":
-			grown = `,{"name":"grown"},{"name":"drop_all"}`
+			grown = `,{"name":"grown"},{"name":"drop_all"},{"name":"add_row"}`
 			fmt.Println(`{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}`)
 			answer(`"result":{}`)
 		case "tools/call die":

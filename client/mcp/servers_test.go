@@ -22,15 +22,19 @@ func TestAnUnreadableAnswerFailsOnlyItsCall(t *testing.T) {
 		`{"result":{"structuredContent":{"id":1,"q":"\"}","x":Infinity}},"jsonrpc":"2.0","id":ID}`: "unknown",
 		`{"jsonrpc":"2.0","id":ID,"result":{"content":[{"type":"text","text":"cut sh`:              "unknown",
 		`50% {"jsonrpc":"2.0","id":ID,"result":{"a":NaN}}`:                                         "unknown",
-		`{"jsonrpc":"2.0","id":ID}`:                                                       "unknown",
-		`{"jsonrpc":"2.0","id":ID,"error":"no"}`:                                          "unknown",
-		`{"jsonrpc":"2.0","id":ID,"result":` + strings.Repeat("[", 20_000):                "unknown",
-		`{"jsonrpc":"2.0","id":ID,"error":{"code":-32003,"message":"not allowed"}}`:       "-32003",
-		`{"jsonrpc":"2.0","id":"ID","result":{"structuredContent":"good"}}`:               `"good"`,
-		"progress 50%" + good + " done":                                                   `"good"`,
-		`sending {"jsonrpc":"2.0","id":ID,"res...` + "\n" + good:                          `"good"`,
-		`{"level":"warn","error":"slow"}` + "\n" + `{"result":"log"}` + "\n" + good:       `"good"`,
-		`{"jsonrpc":"2.0","id":null,"error":{"code":-32601,"message":"x"}}` + "\n" + good: `"good"`,
+		`{"jsonrpc":"2.0","id":ID}`:                                                                            "unknown",
+		`{"jsonrpc":"2.0","id":ID,"error":"no"}`:                                                               "unknown",
+		`{"jsonrpc":"2.0","id":ID,"result":` + strings.Repeat("[", 20_000):                                     "unknown",
+		`{"jsonrpc":"2.0","id":ID,"error":{"code":-32003,"message":"not allowed"}}`:                            "-32003",
+		`{"jsonrpc":"2.0","id":"ID","result":{"structuredContent":"good"}}`:                                    `"good"`,
+		"progress 50%" + good + " done":                                                                        `"good"`,
+		`{'jsonrpc': '2.0', 'id': ID, 'result': {'ok': True}}`:                                                 "unknown",
+		`{"level":"info"}{"jsonrpc":"2.0","method":"notifications/message"}` + good:                            `"good"`,
+		`{"progress": 5` + good:                                                                                `"good"`,
+		"{\n  \"jsonrpc\": \"2.0\", \"id\": ID,\n  \"result\": {\n    \"structuredContent\": \"good\"\n  }\n}": `"good"`,
+		`sending {"jsonrpc":"2.0","id":ID,"res...` + "\n" + good:                                               `"good"`,
+		`{"level":"warn","error":"slow"}` + "\n" + `{"result":"log"}` + "\n" + good:                            `"good"`,
+		`{"jsonrpc":"2.0","id":null,"error":{"code":-32601,"message":"x"}}` + "\n" + good:                      `"good"`,
 	} {
 		t.Run("", func(t *testing.T) {
 			t.Parallel()
@@ -60,7 +64,7 @@ func TestAnUnreadableAnswerFailsOnlyItsCall(t *testing.T) {
 
 func TestAnAnswerWithoutAnIDFailsTheCallsInFlight(t *testing.T) {
 	_, provider := connect(t, fake(t, "t", "odd"))
-	for _, text := range []string{`{"result":{"content":[{"text":"a raw`, `{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"parse"}}`} {
+	for _, text := range []string{`{"result":{"content":[{"text":"a raw`, `{"jsonrpc":"2.0","result":{}}`, `{"jsonrpc":"2.0","id":null,"error":{"code":-32600,"message":"x"}}`} {
 		ctx, cancel := context.WithTimeout(t.Context(), testkit.Patience)
 		if _, err := call(ctx, provider, "print", fmt.Sprintf(`{"text":%q}`, text)); !errors.Is(err, client.ErrOutcomeUnknown) {
 			t.Errorf("%s gave %v", text, err)
@@ -76,6 +80,19 @@ func TestADeadServerIsStartedAgainForLaterRuns(t *testing.T) {
 		t.Errorf("the next run gave %s", got)
 	}
 	wantText(t, run(t, c, `return db.count()`), "3", "!gone")
+}
+
+func TestAPausedRunIsNotResumedOnAnotherProcess(t *testing.T) {
+	c, _ := connect(t, fake(t, "db", "odd"))
+	runner := durably(t).Runner
+	request := durable.Request{Ask: []string{"db.reply"}, Request: client.Request{Providers: c.Providers(), Code: `await db.count(); return db.reply({})`}}
+	if _, err := runner.Run(t.Context(), "r", request); !errors.Is(err, protocol.Paused) {
+		t.Fatal(err)
+	}
+	run(t, c, `db.die()`)
+	testkit.Must(runner.Decide(t.Context(), "r", durable.Decision{Verdict: durable.Approve, By: "test"}))(t)
+	_, err := runner.Run(t.Context(), "r", request)
+	wantError(t, err, "exit status 3")
 }
 
 func TestAServerThatKeepsDyingIsStartedLessOften(t *testing.T) {
@@ -138,6 +155,7 @@ func TestWhatAResultHidesIsSaidOnceARun(t *testing.T) {
 			t.Errorf("the whole of %s: %s", result, got)
 		}
 	}
+	wantText(t, run(t, c, `return typeof (await m.reply.raw({structuredContent: {usd: 1500000000000000000n}})).structuredContent.usd`), "number")
 	const quota = `{isError:true,content:[{type:"resource",resource:{uri:"mem://a",text:"quota used up"}}]}`
 	wantText(t, run(t, c, `return m.reply.raw(`+quota+`).catch(e => [e.message, e.data.isError])`), `["quota used up",true]`)
 }
@@ -148,7 +166,7 @@ func TestRawIsTheSameToolInADurableRun(t *testing.T) {
 	c, _ := connect(t, server)
 	wantText(t, run(t, c, `return m.die.raw().catch(e => e.code)`), "UNKNOWN_TOOL")
 
-	runner := testkit.Must(durable.New(testkit.Must(node())(t).Client, durable.Config{Store: testkit.Must(durable.OpenDir(t.TempDir()))(t)}))(t)
+	runner := durably(t).Runner
 	request := durable.Request{Ask: []string{"m.count"}, Request: client.Request{Providers: c.Providers(), Code: `
 		const doc = {content: [{type: "text", text: "body"}], structuredContent: {title: "Plan"}};
 		await m.reply(doc); console.log("before");

@@ -132,7 +132,7 @@ func TestEveryWayToForgetASession(t *testing.T) {
 	for _, status := range []int{http.StatusNotFound, http.StatusBadRequest} {
 		var first sync.Once
 		var forgotten atomic.Value
-		var performed atomic.Int32
+		var performed, refused atomic.Int32
 		r := newRemote()
 		r.add("write", func(context.Context, *sdk.CallToolRequest) any { return performed.Add(1) })
 		c, _ := connect(t, scripted(t, r, func(w http.ResponseWriter, session, method string, _ json.RawMessage) bool {
@@ -141,6 +141,10 @@ func TestEveryWayToForgetASession(t *testing.T) {
 			}
 			if forgotten.Load() != session {
 				return false
+			}
+			// One refusal is still on its way when another call has been performed in a new session.
+			if method == "tools/call" && refused.Add(1) == 2 {
+				testkit.Eventually(func() bool { return performed.Load() > 0 })
 			}
 			w.WriteHeader(status)
 			fmt.Fprint(w, `{"jsonrpc":"2.0","id":"server-error","error":{"code":-32600,"message":"Session not found"}}`)
@@ -158,6 +162,9 @@ func TestAFaultyHTTPAnswerKeepsTheSession(t *testing.T) {
 	}{
 		{400, "application/json", `{"jsonrpc":"2.0","id":ID,"error":{"code":-32602,"message":"bad row"}}`, "-32602"},
 		{200, "application/json", `{"jsonrpc":"2.0","id":ID,"error":{"code":-32003,"message":"no"}}`, "-32003"},
+		{404, "application/json", `{"jsonrpc":"2.0","id":ID,"error":{"code":-32001,"message":"no such row"}}`, "-32001"},
+		{303, "text/plain", "", "unknown"},
+		{0, "", "", "unknown"},
 		{200, "application/json", nan, "unknown"},
 		{200, "text/html", "<p>Sign in</p>", "unknown"},
 		{200, "text/event-stream", "data: " + nan + "\n\n", "unknown"},
@@ -171,12 +178,16 @@ func TestAFaultyHTTPAnswerKeepsTheSession(t *testing.T) {
 			if method != "tools/call" || calls.Add(1) > 1 {
 				return false
 			}
+			if c.status == 0 {
+				panic(http.ErrAbortHandler)
+			}
 			w.Header().Set("Content-Type", c.kind)
+			w.Header().Set("Location", "/")
 			w.WriteHeader(c.status)
 			fmt.Fprint(w, strings.ReplaceAll(c.body, "ID", string(id)))
 			return true
 		}))
-		got, err := call(t.Context(), provider, "echo", "")
+		got, err := call(WithHeaders(t.Context(), "crm", http.Header{"Idempotency-Key": {"1"}}), provider, "echo", "")
 		if failure, ok := errors.AsType[*client.ToolError](err); ok {
 			got = failure.Code
 		} else if errors.Is(err, client.ErrOutcomeUnknown) {

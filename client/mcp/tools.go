@@ -12,6 +12,7 @@ import (
 	"github.com/paddock/paddock/client/internal/host"
 	"github.com/paddock/paddock/client/internal/names"
 	"github.com/paddock/paddock/client/internal/schema"
+	"github.com/paddock/paddock/client/mcp/internal/session"
 	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
 )
@@ -44,7 +45,9 @@ func (u *upstream) tool(name string, listed listedTool) client.Tool {
 		},
 		Handler: func(ctx context.Context, input json.RawMessage) (any, error) {
 			whole, err := u.call(ctx, &listed, input)
-			if err != nil {
+			if j := jobOf(ctx); err != nil && j != nil && j.identity != "" {
+				return nil, session.WithoutOutput(err)
+			} else if err != nil {
 				return nil, err
 			}
 			return u.answer(host.CallOf(ctx), name, hints.ReadOnlyHint, whole)

@@ -29,15 +29,18 @@ type upstream struct {
 	changed func()
 
 	links links
-	// outside is the [host.Call.Run] of calls that are made outside any run.
-	outside sync.Map
+	pins  pins
 	// wake is signalled when stale is set.
 	wake chan struct{}
 
 	mu       sync.Mutex
 	provider client.Provider
+	// listed has the server's own entry for each of the provider's tools.
+	listed []listedTool
 	// failure is why the server has never listed its tools.
 	failure error
+	// failing says that the last attempt to list them failed.
+	failing bool
 	// stale and listing are set while a new list is wanted, and while one is on its way. Each is closed when its list has come.
 	stale, listing chan struct{}
 }
@@ -57,13 +60,12 @@ func (u *upstream) starting(ctx context.Context) (context.Context, context.Cance
 // follow lists the server's tools, and again whenever they change or the attempt has failed, until the connection is closed.
 // started is given the outcome of the first attempt.
 func (u *upstream) follow(l *link, started chan<- error) {
-	var listed []listedTool
 	var retry session.Backoff
 	for {
 		u.mu.Lock()
 		u.listing, u.stale = u.stale, nil
 		u.mu.Unlock()
-		err := u.list(l, &listed)
+		err := u.list(l)
 		u.endListing(err)
 		if started != nil {
 			started <- err
@@ -84,8 +86,8 @@ func (u *upstream) follow(l *link, started chan<- error) {
 	}
 }
 
-// list publishes the server's tools, unless they are those of last.
-func (u *upstream) list(l *link, last *[]listedTool) error {
+// list publishes the server's tools, if they have changed.
+func (u *upstream) list(l *link) error {
 	ctx, cancel := u.starting(u.ctx)
 	defer cancel()
 	s, err := l.open(ctx)
@@ -97,7 +99,7 @@ func (u *upstream) list(l *link, last *[]listedTool) error {
 		return fmt.Errorf("MCP server %q did not list its tools: %w", u.server.Name, err)
 	}
 	tools, warnings := u.server.offered(tools)
-	if _, failure := u.current(); failure == nil && reflect.DeepEqual(tools, *last) {
+	if _, failure := u.current(); failure == nil && reflect.DeepEqual(tools, u.listed) {
 		return nil
 	}
 	for _, warning := range warnings {
@@ -105,7 +107,7 @@ func (u *upstream) list(l *link, last *[]listedTool) error {
 	}
 	provider := u.newProvider(s.Instructions, tools)
 	u.mu.Lock()
-	u.provider, u.failure, *last = provider, nil, tools
+	u.provider, u.failure, u.listed = provider, nil, tools
 	u.mu.Unlock()
 	u.changed()
 	u.logger.Info("MCP server ready", "server", u.server.Name, "provider", u.name, "tools", len(tools))
@@ -119,7 +121,7 @@ func (u *upstream) endListing(err error) {
 		close(u.listing)
 		u.listing = nil
 	}
-	if u.failure != nil {
+	if u.failing = err != nil; u.failure != nil {
 		u.failure = err
 	}
 }
@@ -134,13 +136,13 @@ func (u *upstream) toolsChanged() {
 	}
 }
 
-// await returns once the tools are as new as the server's last notice, or ctx has ended.
+// await returns once the tools are as new as the server's last notice, or ctx has ended. It does not wait for a server that is failing.
 func (u *upstream) await(ctx context.Context) {
 	u.mu.Lock()
-	lists := [...]chan struct{}{u.listing, u.stale}
+	lists, failing := [...]chan struct{}{u.listing, u.stale}, u.failing
 	u.mu.Unlock()
 	for _, list := range lists {
-		if list != nil {
+		if list != nil && !failing {
 			select {
 			case <-list:
 			case <-ctx.Done():
@@ -154,4 +156,17 @@ func (u *upstream) current() (client.Provider, error) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	return u.provider, u.failure
+}
+
+// numbered maps the names that tools were given in place of their own to their own.
+func (u *upstream) numbered() map[string]string {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	own := map[string]string{}
+	for i, tool := range u.provider.Tools {
+		if tool.Name != u.listed[i].Name {
+			own[tool.Name] = u.listed[i].Name
+		}
+	}
+	return own
 }

@@ -17,8 +17,6 @@ import (
 type Call struct {
 	message.Call
 	Number int
-	// Run holds what handlers remember for as long as this process performs the run's calls.
-	Run *sync.Map
 
 	ctx   context.Context
 	abort context.CancelFunc

@@ -62,9 +62,6 @@ type Host struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 
-	// shared is every call's [Call.Run].
-	shared sync.Map
-
 	logs    []message.Log
 	warned  map[string]bool
 	entries []Entry
@@ -128,7 +125,7 @@ func (h *Host) record(record message.Record) {
 
 func (h *Host) call(request message.Call) {
 	entry := h.enter(request.Record(""))
-	c := &Call{Call: request, Number: entry.Number, Run: &h.shared, ctx: h.ctx, began: time.Now()}
+	c := &Call{Call: request, Number: entry.Number, ctx: h.ctx, began: time.Now()}
 	if request.HTTP != nil {
 		c.ctx, c.abort = context.WithCancel(h.ctx)
 	}

@@ -3,7 +3,6 @@ package driver
 import (
 	"context"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/paddock/paddock/client"
@@ -67,8 +66,6 @@ type calls struct {
 	handlers     context.Context
 	stopHandlers context.CancelFunc
 	ended        chan ended
-	// shared is every call's [host.Call.Run].
-	shared sync.Map
 }
 
 func (c *calls) initCalls(ctx context.Context) {
@@ -235,7 +232,7 @@ func (d *driver) launch(c *call) {
 	d.move(c, running)
 	var ctx context.Context
 	ctx, c.cancel = context.WithCancel(d.handlers)
-	performed := &host.Call{Call: c.request, Number: c.Number, Run: &d.shared}
+	performed := &host.Call{Call: c.request, Number: c.Number}
 	go performed.Perform(ctx, d.perform, func(outcome host.Outcome, status protocol.CallStatus, took time.Duration) {
 		select {
 		case d.ended <- ended{c, outcome, status, took, ctx.Err() != nil, performed.Warnings()}:

@@ -40,7 +40,9 @@ func sleep(ctx context.Context, d time.Duration) bool {
 // keepOpen calls listen, which holds a stream of the server's own messages open, until it returns false or the session ends.
 func (s *Session) keepOpen(listen func() bool) {
 	var retry Backoff
-	for again := true; again; {
-		again = retry.Wait(s.ctx) && listen()
+	for retry.Wait(s.ctx) && listen() {
+		if time.Since(retry.last) > time.Second {
+			retry.delay = 0 // A server may end a healthy stream whenever it likes.
+		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -70,7 +71,7 @@ func Dial(ctx context.Context, config Config) (*Session, error) {
 }
 
 func dial(ctx context.Context, config Config, open func(context.Context, *Session) error, greet func(*Session, context.Context) error) (*Session, error) {
-	s := &Session{config: config, lastID: firstID, pending: map[int64]*request{}, serving: map[string]context.CancelFunc{}}
+	s := &Session{config: config, lastID: firstID, pending: map[int64]*request{}, abandoned: map[any]time.Time{}, serving: map[string]context.CancelFunc{}}
 	s.ctx, s.retire = context.WithCancelCause(config.Background)
 	if err := open(ctx, s); err != nil {
 		s.retire(err)

@@ -31,7 +31,8 @@ func (s *Session) do(ctx context.Context, method, endpoint string, header http.H
 	}
 	if err == nil && m.request != nil {
 		turnedDown := response.StatusCode >= http.StatusBadRequest && response.StatusCode < http.StatusInternalServerError
-		m.request.reached.Store(!turnedDown)
+		redirected := response.Request != nil && response.Request.Method != method // The status is then not the POST's.
+		m.request.reached.Store(!turnedDown || redirected)
 	}
 	return response, err
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -146,18 +147,16 @@ func (t *tail) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// clause formats the output for the end of an error message, without control characters.
-func (t *tail) clause() string {
+var login = regexp.MustCompile(`://\S*@`)
+
+// String returns the output without control characters, or the login of a URL.
+func (t *tail) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	text := strings.TrimSpace(strings.Map(func(r rune) rune {
+	return strings.TrimSpace(strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) && r != '\n' && r != '\t' {
 			return -1
 		}
 		return r
-	}, string(t.text)))
-	if text == "" {
-		return ""
-	}
-	return "; its stderr ends:\n" + text
+	}, login.ReplaceAllString(string(t.text), "://***@")))
 }

@@ -1,10 +1,11 @@
 package session
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -24,85 +25,52 @@ type incoming struct {
 	Error          *jsonrpc.Error
 }
 
+func (m *incoming) isCall() bool { return m.JSONRPC != "" && m.Method != "" }
+
 func (m *incoming) isAnswer() bool {
 	return m.JSONRPC != "" && m.Method == "" && (m.Result != nil || m.Error != nil)
 }
 
 // parseID returns zero for what is no id of ours. Some servers give a number back as text, or with a fraction.
 func parseID(text []byte) int64 {
-	id, _ := strconv.ParseFloat(strings.Trim(string(text), `"`), 64)
+	id, _ := strconv.ParseFloat(strings.Trim(string(text), `"'`), 64)
 	return int64(id)
 }
 
 var errUnreadable = errors.New("its answer cannot be read as JSON-RPC")
 
-// receive takes what a server sent, and reports whether that was a message. origin is the request on whose stream it came, if any.
+// receive takes what a server sent, and reports whether that held a message, or an answer that cannot
+// be read. origin is the request on whose stream it came, if any.
 func (s *Session) receive(text []byte, origin *request) bool {
 	var m incoming
 	switch err := json.Unmarshal(text, &m); {
-	case err == nil && m.isAnswer():
-		s.onAnswer(&m, origin)
-	case err == nil && m.JSONRPC != "" && m.Method != "" && m.ID != nil:
+	case err == nil && m.isCall() && m.ID != nil:
 		s.onRequest(&m, origin)
-	case err == nil && m.JSONRPC != "" && m.Method != "":
-		s.onNotification(&m)
-	default:
-		s.onGarbled(text, origin)
-		return false
+	case err != nil || !s.take(&m, origin):
+		return s.salvage(text, origin)
 	}
 	return true
 }
 
-func (s *Session) onAnswer(m *incoming, origin *request) {
-	id := parseID(m.ID)
-	switch {
-	case m.Error == nil:
+// take takes an answer or a notification, and reports whether the message was one.
+func (s *Session) take(m *incoming, origin *request) bool {
+	switch id := parseID(m.ID); {
+	case m.isCall() && m.ID == nil:
+		s.onNotification(m)
+	case !m.isAnswer():
+		return false
+	case id != 0 && m.Error == nil:
 		s.resolve(id, m.Result, nil)
 	case id != 0:
 		s.resolve(id, nil, m.Error)
-	case origin != nil:
+	case origin != nil && m.Error != nil:
 		s.resolve(origin.id, nil, m.Error)
-	case m.Error.Code == jsonrpc.CodeParseError:
-		s.failSoon(s.waiting(), errors.New("it could not read a request, and did not say which"))
-	}
-}
-
-// onGarbled finds the request, if any, that an unreadable text answers.
-func (s *Session) onGarbled(text []byte, origin *request) {
-	start := answerStart.FindIndex(text)
-	if start == nil {
-		return
-	}
-	// A server that prints to its standard output may do so on the line of an answer.
-	var m incoming
-	text = text[start[0]:]
-	if json.NewDecoder(bytes.NewReader(text)).Decode(&m) == nil && m.isAnswer() {
-		s.onAnswer(&m, origin)
-		return
-	}
-	keys := topLevel(text)
-	_, isCall := keys["method"]
-	_, isMessage := keys["jsonrpc"]
-	_, isResult := keys["result"]
-	id, hasID := keys["id"]
-	switch {
-	case isCall, !isMessage && !isResult:
 	case origin != nil:
 		s.resolve(origin.id, nil, errUnreadable)
-	case hasID:
-		s.failSoon([]*request{{id: parseID(id)}}, errUnreadable)
-	case isMessage || start[0] == 0 && !json.Valid(text):
-		s.failSoon(s.waiting(), errUnreadable)
+	case m.Error == nil || m.Error.Code != jsonrpc.CodeMethodNotFound: // which is how some answer a notification
+		s.failSoon(s.calls(), errors.New("it sent an answer, and did not say to which request"))
 	}
-}
-
-// failSoon fails requests after a moment, since the text may have been only a log line ahead of the real answer.
-func (s *Session) failSoon(requests []*request, cause error) {
-	time.AfterFunc(200*time.Millisecond, func() {
-		for _, r := range requests {
-			s.resolve(r.id, nil, cause)
-		}
-	})
+	return true
 }
 
 func (s *Session) onNotification(m *incoming) {
@@ -171,24 +139,33 @@ func (s *Session) serve(ctx context.Context, m *incoming, origin *request) (any,
 	return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "Paddock does not offer this method"}
 }
 
+// abandonedFor is how long a server is taken to work on a call that has been given up.
+const abandonedFor = 10 * time.Minute
+
 // asking returns the call that a question belongs to. Only a request's own stream says so. Otherwise it is taken
 // to be the newest, provided that all are one user's: nobody may be shown a question that was meant for another.
 func (s *Session) asking(origin *request) (*Call, error) {
 	if origin != nil && origin.call != nil {
 		return origin.call, nil
 	}
-	var newest *request
-	for _, r := range s.waiting() {
-		switch {
-		case r.call == nil:
-		case newest != nil && newest.call.User != r.call.User:
-			return nil, errors.New("calls of several users are in flight, so it is unclear whom to ask")
-		case newest == nil || r.id > newest.id:
-			newest = r
-		}
-	}
-	if newest == nil {
+	calls := s.calls()
+	if len(calls) == 0 {
 		return nil, errors.New("no call is in flight, so there is nobody to ask")
 	}
-	return newest.call, nil
+	newest := slices.MaxFunc(calls, func(a, b *request) int { return cmp.Compare(a.id, b.id) }).call
+	shared := slices.ContainsFunc(calls, func(r *request) bool { return r.call.User != newest.User })
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for user, at := range s.abandoned {
+		shared = shared || user != newest.User && time.Since(at) < abandonedFor
+	}
+	if shared {
+		return nil, errors.New("calls of several users may be in flight, so it is unclear whom to ask")
+	}
+	return newest, nil
+}
+
+// calls returns the calls of tools that wait.
+func (s *Session) calls() []*request {
+	return slices.DeleteFunc(s.waiting(), func(r *request) bool { return r.call == nil })
 }

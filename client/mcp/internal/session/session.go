@@ -41,6 +41,8 @@ type Session struct {
 	version string
 	lastID  int64
 	pending map[int64]*request
+	// abandoned has, by user, when a call was last given up. The server may still be at work on it.
+	abandoned map[any]time.Time
 	// serving has the server's own requests that are being answered, by id.
 	serving map[string]context.CancelFunc
 }
@@ -82,6 +84,9 @@ var ErrClosed = errors.New("the connection has been closed")
 // Err returns why the session takes no more requests, or nil.
 func (s *Session) Err() error { return context.Cause(s.ctx) }
 
+// Failure is [Session.Err] with the end of the server's stderr.
+func (s *Session) Failure() error { return s.withOutput(s.Err()) }
+
 // Stateful reports whether anything that the server keeps may be lost with the session.
 func (s *Session) Stateful() bool { return s.transport.stateful() }
 
@@ -118,7 +123,9 @@ func (s *Session) resolve(id int64, result json.RawMessage, err error) bool {
 	r := s.pending[id]
 	if r != nil {
 		delete(s.pending, id)
-		r.result, r.err = result, err
+		if r.result, r.err = result, err; err != nil && Refusal(err) == nil && r.call != nil {
+			s.abandoned[r.call.User] = time.Now()
+		}
 		r.settle()
 	}
 	return r != nil

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/paddock/paddock/client/mcp/internal/lines"
@@ -33,14 +34,24 @@ func openStdio(_ context.Context, s *Session) error {
 }
 
 func (t *stdio) read() {
+	// spread gathers an object that is printed over many lines.
+	var spread []byte
 	for in := bufio.NewReaderSize(t.stdout, 64<<10); ; {
 		line, err := lines.Read(in)
-		if err != nil {
+		switch {
+		case err != nil:
 			t.fail(err)
 			return
-		}
-		// What is no message, such as a banner, is kept with the server's stderr.
-		if !t.session.receive(line, nil) && len(bytes.TrimSpace(line)) > 0 {
+		case string(line) == "{":
+			spread = line
+		case spread != nil && string(line) == "}":
+			t.session.salvage(append(spread, line...), nil)
+			spread = nil
+		case spread != nil && len(spread) < lines.Max && (bytes.HasPrefix(line, []byte(" ")) || bytes.HasPrefix(line, []byte("\t"))):
+			spread = append(spread, line...)
+		case t.session.receive(line, nil):
+			spread = nil
+		case len(bytes.TrimSpace(line)) > 0: // What is no message, such as a banner, is kept with the server's stderr.
 			_, _ = t.output.Write(append(line, '\n'))
 		}
 	}
@@ -78,10 +89,24 @@ func (t *stdio) send(ctx context.Context, m outgoing) error {
 
 func (t *stdio) stateful() bool { return true }
 
+const outputFollows = "; its stderr ends:\n"
+
 // withOutput adds the end of a server's stderr to a failure.
 func (s *Session) withOutput(err error) error {
-	if t, ok := s.transport.(*stdio); ok {
-		return fmt.Errorf("%w%s", err, t.output.clause())
+	if t, ok := s.transport.(*stdio); ok && t.output.String() != "" {
+		return fmt.Errorf("%w%s%s", err, outputFollows, &t.output)
 	}
 	return err
+}
+
+// WithoutOutput takes a server's stderr off a failure, for someone who may not read what others' calls left there.
+func WithoutOutput(err error) error { return terseError{err} }
+
+type terseError struct{ error }
+
+func (e terseError) Unwrap() error { return e.error }
+
+func (e terseError) Error() string {
+	text, _, _ := strings.Cut(e.error.Error(), outputFollows)
+	return text
 }

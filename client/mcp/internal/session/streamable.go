@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client/mcp/internal/lines"
+	"github.com/paddock/paddock/internal/format"
 )
 
 // streamable is the streamable HTTP transport: each message is a POST, whose response brings any answer.
@@ -90,19 +91,23 @@ func (t *streamable) turnedDown(ctx context.Context, response *http.Response, m 
 		return errForgotten
 	}
 	switch {
-	case answer.Error == nil, status >= http.StatusInternalServerError, status == http.StatusUnauthorized, status == http.StatusForbidden:
+	case answer.Error == nil:
 		return status
+	case status >= http.StatusInternalServerError, status == http.StatusUnauthorized, status == http.StatusForbidden:
+		return fmt.Errorf("%w: %s", status, format.Clip(answer.Error.Message, 500)) // These are not the tool's answer.
 	}
 	return fmt.Errorf("%w: %w", status, answer.Error)
 }
 
-// isForgotten reads a status. The protocol prescribes 404, but many servers say 400, as they do to a bad request. A ping tells which.
+// isForgotten reads a status. The protocol prescribes 404, and many servers say 400, but some say either for a tool's own error. A ping tells which.
 func (t *streamable) isForgotten(ctx context.Context, status statusError, method string) bool {
-	if status == http.StatusBadRequest && method != "ping" {
-		_, _ = t.session.request(ctx, "ping", map[string]any{}, nil)
-		return errors.Is(t.session.Err(), errForgotten)
+	if status != http.StatusBadRequest && status != http.StatusNotFound {
+		return false
 	}
-	return status == http.StatusBadRequest || status == http.StatusNotFound
+	if method != "ping" {
+		_, _ = t.session.request(ctx, "ping", map[string]any{}, nil)
+	}
+	return method == "ping" || errors.Is(t.session.Err(), errForgotten)
 }
 
 func (t *streamable) read(stream io.Reader, at *cursor, origin *request) error {
@@ -155,7 +160,7 @@ func (t *streamable) startListening() {
 	release := sync.OnceFunc(func() { close(tried) })
 	go s.keepOpen(func() bool {
 		err := t.get(s.ctx, at, nil, func() {
-			if release(); wasOpen {
+			if release(); wasOpen && at.lastID == "" {
 				s.config.ToolsChanged() // The notice may have been missed.
 			}
 			wasOpen = true
