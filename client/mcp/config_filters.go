@@ -25,11 +25,11 @@ const (
 
 // toolFilterKeys holds the folded paths that mean the same in a server's entry and at the top of a file.
 var toolFilterKeys = keyKinds(map[filterKind]string{
-	allowsTools: "includetools includedtools enabledtools availabletools tools.include",
+	allowsTools: "includetools includedtools enabledtools availabletools tools.include toolconfiguration.allowedtools",
 	deniesTools: "excludetools excludedtools disabledtools disallowedtools deniedtools denytools blockedtools " +
 		"tools.exclude tools.deny permissions.deny",
 	asksFirst:      "permissions.ask tools.confirmationrequired",
-	holdsFilters:   "permissions",
+	holdsFilters:   "permissions toolconfiguration",
 	filtersNothing: "permissions.allow filtermapping defertools",
 })
 
@@ -44,8 +44,11 @@ var topFilterKeys = keyKinds(map[filterKind]string{
 	allowsServers:            "allowedmcpservers",
 	allowsServersUnlessEmpty: "mcp.allowed allowmcpservers enabledmcpjsonservers",
 	deniesServers:            "mcp.excluded excludemcpservers deniedmcpservers disabledmcpservers disabledmcpjsonservers",
-	filtersNothing:           "tools.allowed tools.core coretools tools.sandboxallowedpaths mcpallowlist permissions.additionaldirectories chat.mcp.discovery.enabled",
+	filtersNothing:           "tools.allowed tools.core coretools tools.sandbox tools.sandboxallowedpaths mcpallowlist permissions.additionaldirectories chat.mcp.discovery.enabled",
 })
+
+// Other programs use these paths for things that are no filters, so a wrong shape there is only a warning.
+var genericKeys = []string{"tools", "availabletools", "permissions", "permissions.ask", "tools.confirmationrequired", "toolconfiguration"}
 
 func keyKinds(paths map[filterKind]string) map[string]filterKind {
 	kinds := map[string]filterKind{}
@@ -65,34 +68,32 @@ func (f *configFile) readFilter(m member, path string) {
 	kind := max(toolFilterKeys[path], topFilterKeys[path])
 	f.hasFilters = f.hasFilters || kind != 0
 	switch {
-	case path == "permission", path == "permissions" && f.isRuleList(m): // See readOpencodeSwitches.
+	case path == "permission", path == "permissions" && isRuleList(m): // See readSwitches.
 		f.hasFilters = true
 	case path == "enabledmcpjsonservers" && f.approvesAllServers():
 	case path == "allowedtools":
-		if !m.isEmpty() {
+		if len(m.children()) > 0 {
 			f.warnf(m, `%q at the top of a file only spares a host's question, and hides no tool; to allow only these, write "includeTools"`, m.key)
 		}
-	case kind == holdsFilters, path == "tools" && m.isObject():
-		for _, inner := range f.members(m) {
+	case m.isObject() && (kind == holdsFilters || path == "tools"):
+		for _, inner := range m.fields() {
 			if path != "tools" || !isToolSwitch(inner) {
 				f.readFilter(member{m.key + "." + inner.key, inner.value}, path+"."+fold(inner.key))
 			}
 		}
+	case isNoFilter(m, path, kind):
+		f.warnOfShape(m)
 	case kind == allowsTools:
-		f.rules = append(f.rules, onlyTools(f.toolPatterns(m, ownNameFirst)))
+		f.rules = append(f.rules, onlyTools(f.toolPatterns(m, ownNameFirst, false)))
 	case kind == deniesTools:
-		for _, pattern := range f.toolPatterns(m, anyName) {
+		for _, pattern := range f.toolPatterns(m, anyName, false) {
 			if hostTool.MatchString(pattern.text) {
 				pattern.label = "" // It still hides a server's tool of that name, but need not match one.
 			}
 			f.rules = append(f.rules, toolRule{hide: pattern})
 		}
 	case kind == asksFirst:
-		for _, pattern := range f.toolPatterns(m, anyName) {
-			if !hostTool.MatchString(pattern.text) {
-				f.warnOfAsking(pattern)
-			}
-		}
+		f.readAskList(m)
 	case kind == allowsServers, kind == allowsServersUnlessEmpty, kind == deniesServers:
 		f.readServerList(m, kind)
 	case kind == 0:
@@ -101,32 +102,51 @@ func (f *configFile) readFilter(m member, path string) {
 }
 
 func (f *configFile) approvesAllServers() bool {
-	all, ok := f.root.find("enableallprojectmcpservers")
-	return ok && f.boolean(all)
+	all, _ := f.root.find("enableallprojectmcpservers")
+	return all.isTrue()
 }
 
 // readServerFilter reads a key of a server's entry, which may be a filter.
 func (f *configFile) readServerFilter(s *Server, m member, path string) {
 	switch kind := max(toolFilterKeys[path], entryFilterKeys[path]); {
-	case kind == holdsFilters, path == "tools" && m.isObject():
-		var switches []toolSwitch
-		for _, inner := range f.members(m) {
+	case m.isObject() && (kind == holdsFilters || path == "tools"):
+		var switches []member
+		for _, inner := range m.fields() {
 			innerPath := path + "." + fold(inner.key)
 			if path == "tools" && max(toolFilterKeys[innerPath], entryFilterKeys[innerPath]) == 0 {
-				switches = append(switches, f.toolSwitch(inner.key, inner, ownNameFirst))
+				switches = append(switches, inner)
 			} else {
 				f.readServerFilter(s, member{m.key + "." + inner.key, inner.value}, innerPath)
 			}
 		}
-		s.rules = append(s.rules, f.switchRules(switches)...)
-	case kind == allowsTools, kind == deniesTools:
-		s.addList(f.toolPatterns(m, ownNameFirst), kind, variableReference.MatchString(m.value.String()))
-	case kind == asksFirst:
-		for _, pattern := range f.toolPatterns(m, ownNameFirst) {
-			f.warnOfAsking(pattern)
+		s.rules = append(s.rules, f.switchRules(f.toolSwitches(m, switches, ownNameFirst))...)
+	case isNoFilter(m, path, kind):
+		f.warnOfShape(m)
+	case path == "toolconfiguration.enabled" && m.isBool():
+		if m.isFalse() {
+			s.rules = append(s.rules, onlyTools(nil))
 		}
+	case kind == allowsTools, kind == deniesTools:
+		needsVariables := path == "includetools" || path == "excludetools" || path == "disabledtools"
+		s.addList(f.toolPatterns(m, ownNameFirst, needsVariables), kind, variableReference.MatchString(m.value.String()))
+	case kind == asksFirst:
+		f.readAskList(m)
 	case kind == 0:
 		f.warnIfFilter(m, true)
+	}
+}
+
+// isNoFilter reports whether a generic key holds something other than a list of names. Where it should hold an object, it has none.
+func isNoFilter(m member, path string, kind filterKind) bool {
+	isNames := m.written() == "*" || m.isList() && !slices.ContainsFunc(m.elements(), func(item member) bool { return !item.isText() })
+	return slices.Contains(genericKeys, path) && (kind == holdsFilters || !isNames)
+}
+
+func (f *configFile) readAskList(list member) {
+	for _, pattern := range f.toolPatterns(list, anyName, false) {
+		if !hostTool.MatchString(pattern.text) {
+			f.warnOfAsking(pattern.label)
+		}
 	}
 }
 
@@ -151,7 +171,7 @@ func (s *Server) addList(patterns []toolPattern, kind filterKind, hasVariables b
 	}
 }
 
-func (f *configFile) toolPatterns(list member, reading nameReading) []toolPattern {
+func (f *configFile) toolPatterns(list member, reading nameReading, needsVariables bool) []toolPattern {
 	items := []member{list}
 	if list.written() != "*" { // Copilot takes "*" for ["*"].
 		items = f.items(list)
@@ -159,24 +179,18 @@ func (f *configFile) toolPatterns(list member, reading nameReading) []toolPatter
 	patterns := make([]toolPattern, len(items))
 	for i, item := range items {
 		label := fmt.Sprintf("%s: %s in %q", f.place(item), quoteName(item.written()), item.key)
-		patterns[i] = toolPattern{text: f.namePattern(item), reading: reading, label: label}
+		patterns[i] = toolPattern{text: f.namePattern(item, needsVariables), reading: reading, label: label}
 	}
 	return patterns
 }
 
-// namePattern reads an entry of a filter list.
-func (f *configFile) namePattern(item member) string {
-	if !item.isText() {
+// namePattern reads an entry of a filter list. A host's own rules hold text such as Bash(echo ${X}),
+// so a variable that is not set stays as written, unless the list needs its variables.
+func (f *configFile) namePattern(item member, needsVariables bool) string {
+	if !item.isText() && item.kind() != '0' {
 		f.failf(item, "each entry of %q must be a name in double quotes", item.key)
 	}
-	return f.checkGlob(item, strings.TrimSpace(variables{file: f, script: true}.expand(item)))
-}
-
-func (f *configFile) checkGlob(at member, pattern string) string {
-	if name, _, _ := strings.Cut(pattern, "("); !validGlob(name) {
-		f.failf(at, `%q has a pattern that is not valid; close each [ with ], and write \\[ for the character itself`, at.key)
-	}
-	return pattern
+	return strings.TrimSpace(variables{file: f, script: true, optional: !needsVariables}.expand(item))
 }
 
 // hostTool matches the rules for the own tools of Claude Code, Cursor and Gemini CLI, such as Bash(rm:*).

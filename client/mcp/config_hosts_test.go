@@ -88,6 +88,51 @@ func TestWorkspaceOfOtherFilesIsTheWorkingDirectory(t *testing.T) {
 	}
 }
 
+func TestDirectoryOfAnEditorsServer(t *testing.T) {
+	paths := writeFiles(t, "here.py", "", "both/file", "", "proj/there.py", "", "proj/both/file", "", "proj/sub/file", "", "proj/python3", "", "proj/.cursor/mcp.json", "")
+	t.Chdir(filepath.Dir(paths[0]))
+	project := absolute("proj")
+	for entry, want := range map[string]string{
+		`"command": "python3", "args": ["here.py", "there.py"]`:          "",
+		`"command": "python3", "args": ["-m", "srv"]`:                    "",
+		`"command": "python3", "args": ["both/file"]`:                    "",
+		`"command": "./here.py", "args": ["sub"]`:                        "",
+		`"command": "python3", "cwd": "both"`:                            "both",
+		`"command": "python3", "cwd": "/nowhere"`:                        "/nowhere",
+		`"command": "python3", "args": ["-u", "", "/", "there.py", "."]`: project,
+		`"command": "./there.py"`:                                        project,
+		`"command": "python3", "cwd": "sub"`:                             filepath.Join(project, "sub"),
+	} {
+		for _, section := range []string{"mcpServers", "servers"} {
+			if err := os.WriteFile("proj/.cursor/mcp.json", fmt.Appendf(nil, `{%q: {"a": {%s}}}`, section, entry), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			if got, err := LoadConfig("proj/.cursor/mcp.json"); err != nil || got[0].Dir != want {
+				t.Errorf("with %s: got %+v, %v, want the directory %q", entry, got, err, want)
+			}
+		}
+	}
+}
+
+// Each of these means something to one host, and must keep its plain meaning elsewhere.
+func TestOneHostsSyntaxLeavesOtherEntriesAlone(t *testing.T) {
+	t.Setenv("TOKEN", "t0k")
+	t.Setenv("_", "/bin/paddock")
+	for entry, want := range map[string][]string{
+		`"command": "a", "environment": {"A": {"b": 1}, "B": "${NOT_SET}"}`:                 nil,
+		`"command": "a", "args": ["{env:TOKEN}", "{env:${TOKEN}}", "$_", "${X:+${TOKEN}}"]`: {"{env:TOKEN}", "{env:t0k}", "$_", "${X:+t0k}"},
+		`"command": "a", "args": ["${extensionPath:-/opt/a}", "${NOT_SET:-a\nb}"]`:          {"/opt/a", "a\nb"},
+		`"command": "/bin/perl", "args": ["-w", "-e", "my $TOKEN", "$TOKEN"]`:               {"-w", "-e", "my $TOKEN", "t0k"},
+		`"command": "node", "args": ["a.js", "-e", "$TOKEN"]`:                               {"a.js", "-e", "t0k"},
+		`"command": "ssh", "args": ["host", "~/server"]`:                                    {"host", "~/server"},
+	} {
+		got, err := ParseConfig([]byte(`{"servers": {"a": {` + entry + `}}}`))
+		if err != nil || !reflect.DeepEqual(got[0].Args, want) || got[0].Env != nil {
+			t.Errorf("with %s: got %+v, %v", entry, got, err)
+		}
+	}
+}
+
 func TestClaudeProjects(t *testing.T) {
 	paths := writeFiles(t, "repo/.git", "", "repo/sub/file", "")
 	repo := filepath.Dir(paths[0])

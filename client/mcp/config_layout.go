@@ -28,34 +28,36 @@ var serverSections = map[string]layout{
 // readSection reads the file's top, or the "mcp" object in it, whose prefix is "mcp.".
 func (f *configFile) readSection(section member, prefix string) {
 	// opencode puts its servers directly under "mcp". Beside a list of servers, the other keys are settings.
-	direct := prefix != "" && !hasAny(section, "servers", "mcpservers")
+	direct := prefix != "" && !section.has("servers", "mcpservers")
 	for _, m := range f.members(section) {
 		path := prefix + fold(m.key)
 		layout, listsServers := serverSections[path]
 		switch {
+		case layout == zedLayout && section.has("mcpservers", "servers", "mcp"):
+			f.warnf(m, "%q is passed over, since the file has another list of servers; move its servers there", m.key)
 		case listsServers:
 			f.readServers(m, layout)
 		case direct && isServer(m):
 			f.hasServers = true
 			f.entries = append(f.entries, serverEntry{m, f, opencodeLayout})
-		case direct && hasAny(m, "enabled") && topFilterKeys[path] == 0:
+		case direct && m.has("enabled") && topFilterKeys[path] == 0:
 			// opencode switches a server from another file in this way.
 			if enabled, _ := m.find("enabled"); enabled.isFalse() {
 				f.hasFilters = true
 				f.serverLists = append(f.serverLists, serverList{file: f, deny: true, patterns: []*serverPattern{{at: m, name: m.key}}})
 			}
-		case path == "mcp":
+		case fold(m.key) == "mcp":
 			f.readSection(m, "mcp.")
 		case path == "inputs" || path == "mcp.inputs":
 			f.readInputs(m)
-		case path != "projects":
+		case path == "projects", m.isObject() && slices.Contains(agentKeys, path): // Read below.
+		default:
 			f.readFilter(m, path)
 		}
 	}
 	if prefix == "" {
 		f.readProject()
-		f.readOpencodeSwitches()
-		f.readZedSwitches()
+		f.readSwitches()
 	}
 }
 
@@ -63,14 +65,7 @@ func (f *configFile) readSection(section member, prefix string) {
 func isServer(m member) bool {
 	return slices.ContainsFunc([]string{"command", "url", "type"}, func(key string) bool {
 		value, found := m.find(key)
-		return found && !value.isBool() && toolEffects[value.written()] == 0 // Or else it is a switch for a tool of that name.
-	})
-}
-
-func hasAny(m member, keys ...string) bool {
-	return slices.ContainsFunc(keys, func(key string) bool {
-		_, found := m.find(key)
-		return found
+		return found && effectOf(value) == 0 // Or else it is a switch for a tool of that name.
 	})
 }
 
@@ -82,10 +77,7 @@ func (f *configFile) readServers(section member, layout layout) {
 }
 
 func (f *configFile) readInputs(inputs member) {
-	if !inputs.isList() {
-		return
-	}
-	for _, input := range f.items(inputs) {
+	for _, input := range inputs.elements() {
 		id, hasID := input.find("id")
 		if fallback, ok := input.find("default"); ok && hasID {
 			f.inputs[id.written()] = fallback
@@ -100,13 +92,13 @@ func (f *configFile) readProject() {
 		return
 	}
 	f.hasProjects = true
-	all := f.members(projects)
+	all := projects.fields()
 	for _, folder := range projectFolders() {
 		i := slices.IndexFunc(all, func(project member) bool { return project.isObject() && sameFolder(project.key, folder) })
 		if i < 0 {
 			continue
 		}
-		for _, m := range f.members(all[i]) {
+		for _, m := range all[i].fields() {
 			switch key := fold(m.key); key {
 			case "mcpservers": // The project's servers replace the user's of the same name.
 				own := f.members(m)
@@ -126,7 +118,7 @@ func (f *configFile) readProject() {
 // projectFolders gives the working directory, and then the root of its Git repository.
 func projectFolders() []string {
 	for folder := absolute("."); folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
-		if _, err := os.Stat(filepath.Join(folder, ".git")); err == nil {
+		if exists(filepath.Join(folder, ".git")) {
 			return []string{".", folder}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -52,7 +53,7 @@ func (e serverEntry) server() Server {
 			fields = append(fields, field)
 		}
 	}
-	vars := variables{file: f, opencode: e.layout == opencodeLayout || given.isList() && hasAny(e.member, "type")}
+	vars := variables{file: f, opencode: e.layout == opencodeLayout || given.isList() && e.has("type")}
 	// The environment comes first, since arguments may leave its variables to the server.
 	s.Env = e.environment(fields, vars)
 	vars.serverEnv = s.Env
@@ -87,7 +88,7 @@ func (e serverEntry) server() Server {
 	if len(command) > 0 {
 		s.Command, s.Args = e.commandLine(append(command, args...), vars)
 	}
-	if s.Command != "" && f.workspace != "" && !filepath.IsAbs(s.Dir) {
+	if s.Command != "" && f.workspace != "" && !filepath.IsAbs(s.Dir) && e.startsInWorkspace(s) {
 		s.Dir = filepath.Join(f.workspace, s.Dir)
 	}
 	// Gemini CLI prefers httpUrl, which is always streamable, to url.
@@ -97,6 +98,30 @@ func (e serverEntry) server() Server {
 	s.URL = cmp.Or(streamableURL, s.URL)
 	e.setTransport(&s, transport)
 	return s
+}
+
+// startsInWorkspace tells an entry that was written for an editor, which starts servers in the workspace,
+// from one written for Paddock's directory. The latter wins any doubt.
+func (e serverEntry) startsInWorkspace(s Server) bool {
+	if e.has("envfile") { // It is read from the workspace too.
+		return true
+	}
+	if s.Dir != "" {
+		return !exists(s.Dir)
+	}
+	paths := s.Args
+	if filepath.Base(s.Command) != s.Command { // A bare name is looked up in PATH.
+		paths = append([]string{s.Command}, paths...)
+	}
+	first := slices.IndexFunc(paths, func(path string) bool {
+		return path != "" && !filepath.IsAbs(path) && (exists(path) || exists(filepath.Join(e.file.workspace, path)))
+	})
+	return first >= 0 && !exists(paths[first])
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 func (e serverEntry) setTransport(s *Server, transport string) {
@@ -115,18 +140,19 @@ func (e serverEntry) setTransport(s *Server, transport string) {
 	}
 }
 
-var (
-	shellName  = regexp.MustCompile(`(^|/)(ba|da|z|k|a|fi)?sh$`)
-	scriptFlag = regexp.MustCompile(`^-[a-z]*c$`)
-)
+// beforeScript matches a command line whose next word is a script, as after sh -c or perl -e.
+var beforeScript = regexp.MustCompile(`(^|[/ ])((ba|da|z|k|a|fi)?sh( .*)? -[a-z]*c|` +
+	`(python[\d.]*|node|perl|ruby|php|pwsh)( -\S+)* (-[a-z]*[cer]|--eval|-Command))$`)
+
+// runsElsewhere matches the commands whose arguments may be paths on another machine, with another home folder.
+var runsElsewhere = regexp.MustCompile(`(^|/)(ssh|docker|podman|kubectl|wsl)$`)
 
 func (e serverEntry) commandLine(fields []member, vars variables) (command string, args []string) {
 	var words []string
 	for i, field := range fields {
-		// In the script of sh -c, $VAR is the shell's to replace.
-		vars.script = i > 0 && scriptFlag.MatchString(words[i-1]) && slices.ContainsFunc(words, shellName.MatchString)
+		vars.script = beforeScript.MatchString(strings.Join(words, " ")) // There, $VAR is the script's own.
 		word := vars.expand(field)
-		if i == 0 || e.layout == vscodeLayout {
+		if i == 0 || e.layout == vscodeLayout && !runsElsewhere.MatchString(words[0]) {
 			word = expandHome(word)
 		}
 		words = append(words, word)
@@ -141,8 +167,8 @@ func (e serverEntry) environment(fields []member, vars variables) map[string]str
 		env = e.readEnvFile(field, vars.expand(field))
 	}
 	for _, field := range fields {
-		// Outside opencode, "environment" may be a mere label.
-		if key := fold(field.key); key == "env" || key == "environment" && (vars.opencode || field.isObject()) {
+		// Outside opencode, "environment" may mean anything.
+		if key := fold(field.key); key == "env" || key == "environment" && vars.opencode {
 			if env == nil {
 				env = map[string]string{}
 			}

@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,6 +13,8 @@ type toolSwitch struct {
 	effect toolEffect
 	// overrides lets it undo an earlier switch for the very same tools, as an agent's may.
 	overrides bool
+	// chosen is set where true may have been meant as "only this tool".
+	chosen bool
 }
 
 type toolEffect int
@@ -26,33 +27,61 @@ const (
 
 var toolEffects = map[string]toolEffect{"true": allowTool, "allow": allowTool, "ask": askForTool, "confirm": askForTool, "false": denyTool, "deny": denyTool}
 
-func (f *configFile) toolSwitch(name string, value member, reading nameReading) toolSwitch {
-	pattern := toolPattern{text: f.checkGlob(value, name), reading: reading, label: f.place(value) + ": " + quoteName(name)}
-	return toolSwitch{toolPattern: pattern, effect: f.effect(value)}
-}
+// These are the folded keys of a tool's own settings that turn it on or off when they are true.
+var (
+	onKey  = regexp.MustCompile(`^(is)?(enabled?|allow(ed)?|active|visible|exposed?|included?)$|\*`)
+	offKey = regexp.MustCompile(`^(is)?(disabled?|deny|denied|block(ed)?|hide|hidden|excluded?)$`)
+)
 
-// effect reads a switch's value. Of rules for particular arguments, it takes the strictest.
-func (f *configFile) effect(value member) toolEffect {
-	effect := toolEffects[value.written()]
-	switch {
-	case value.isBool():
-		effect = toolEffects[f.literal(value)]
-	case value.isObject():
-		effect = allowTool
-		for _, rule := range f.members(value) {
-			effect = max(effect, f.effect(member{value.key, rule.value}))
-		}
-	case effect == 0:
-		f.failf(value, `%s must be true, false, "allow", "ask" or "deny"`, quoteName(value.key))
+// effectOf reads a switch's value, and is 0 for what is no switch. Of an object's fields, the strictest counts.
+func effectOf(value member) toolEffect {
+	effect := toolEffects[strings.ToLower(value.written())]
+	for _, field := range value.fields() {
+		effect = max(effect, settingEffect(field))
 	}
 	return effect
+}
+
+// settingEffect reads a field such as "disabled": true, or a rule for particular arguments such as "git *": "ask".
+func settingEffect(field member) toolEffect {
+	word, key := strings.ToLower(field.written()), fold(field.key)
+	switch {
+	case word != "true" && word != "false", onKey.MatchString(key):
+		return toolEffects[word]
+	case !offKey.MatchString(key):
+		return 0
+	case word == "true":
+		return denyTool
+	}
+	return allowTool
+}
+
+// toolSwitches reads entries of the map parent, and warns once of those that are no switches.
+func (f *configFile) toolSwitches(parent member, entries []member, reading nameReading) (switches []toolSwitch) {
+	warned := false
+	for _, m := range entries {
+		pattern := toolPattern{text: m.key, reading: reading, label: f.place(m) + ": " + quoteName(m.key)}
+		switch effect := effectOf(m); {
+		case effect != 0:
+			switches = append(switches, toolSwitch{toolPattern: pattern, effect: effect, chosen: fold(parent.key) == "tools" && m.key != "*"})
+			for _, field := range m.fields() {
+				if settingEffect(field) == 0 {
+					f.warnIfFilter(field, true)
+				}
+			}
+		case !warned:
+			warned = true
+			f.warnf(m, `%q has values that are no filter, as for %s, and Paddock does not apply them; to hide a tool, write false or "deny"`, parent.key, quoteName(m.key))
+		}
+	}
+	return switches
 }
 
 // switchRules makes a rule of each switch that denies. Only a later and narrower switch makes an exception to it.
 func (f *configFile) switchRules(switches []toolSwitch) (rules []toolRule) {
 	for i, s := range switches {
 		if s.effect == askForTool {
-			f.warnOfAsking(s.toolPattern)
+			f.warnOfAsking(s.label)
 		}
 		if s.effect != denyTool {
 			continue
@@ -64,6 +93,9 @@ func (f *configFile) switchRules(switches []toolSwitch) (rules []toolRule) {
 			}
 		}
 		rules = append(rules, rule)
+	}
+	if i := slices.IndexFunc(switches, func(s toolSwitch) bool { return s.chosen && s.effect == allowTool }); i >= 0 && rules == nil {
+		f.warnings = append(f.warnings, switches[i].label+` is turned on, but no tool is turned off, so none is hidden; to allow only some, put "*": false first`)
 	}
 	return rules
 }
@@ -77,101 +109,113 @@ var (
 
 // isToolSwitch tells opencode's switches from the settings that Gemini CLI keeps under the same key, "tools".
 func isToolSwitch(m member) bool {
-	isEffect := m.isBool() || toolEffects[m.written()] != 0
-	isList := toolFilterKeys["tools."+fold(m.key)] != 0
-	return !isList && (!plainWord.MatchString(m.key) || isEffect && !geminiFlag.MatchString(m.key))
+	mayBeSwitch := m.isObject() || effectOf(m) != 0
+	return toolFilterKeys["tools."+fold(m.key)] == 0 && (!plainWord.MatchString(m.key) || mayBeSwitch && !geminiFlag.MatchString(m.key))
 }
 
 // isRuleList reports whether "permissions" is opencode's list of rules, and not Claude Code's object.
-func (f *configFile) isRuleList(m member) bool {
-	return m.isList() && !slices.ContainsFunc(f.items(m), func(rule member) bool { return !hasAny(rule, "action") || !hasAny(rule, "effect") })
+func isRuleList(m member) bool {
+	return m.isList() && !slices.ContainsFunc(m.elements(), func(rule member) bool {
+		action, _ := rule.find("action")
+		return !action.isText() || !rule.has("effect")
+	})
 }
 
-// readOpencodeSwitches applies the file's switches, and then those of its default agent.
-func (f *configFile) readOpencodeSwitches() {
+// agentKeys hold opencode's agents, once called modes, or the settings of Zed's agent, once called its assistant.
+var agentKeys = []string{"agent", "agents", "assistant", "mode"}
+
+// readSwitches applies opencode's switches, those of the file before those of its default agent, and Zed's.
+func (f *configFile) readSwitches() {
 	nested, _ := f.root.find("mcp")
 	switches := slices.Concat(f.opencodeSwitches(f.root), f.opencodeSwitches(nested))
-	chosen, _ := f.root.find("defaultagent")
-	for _, key := range []string{"agent", "agents"} {
-		agents, ok := f.root.find(key)
-		if !ok || !agents.isObject() || hasAny(agents, "profiles", "toolpermissions") { // The last two are Zed's.
+	for _, key := range agentKeys {
+		agents, _ := f.root.find(key)
+		if agents.has("profiles", "defaultprofile", "toolpermissions") {
+			f.hasFilters = true
+			f.rules = slices.Concat(f.rules, f.switchRules(f.zedProfile(agents)), f.switchRules(f.zedPermissions(agents)))
 			continue
 		}
-		for _, agent := range f.members(agents) {
-			own := f.opencodeSwitches(agent)
-			if agent.key == cmp.Or(chosen.written(), "build") {
-				for _, s := range own {
-					s.overrides = true
-					switches = append(switches, s)
-				}
-			} else if slices.ContainsFunc(own, func(s toolSwitch) bool { return s.effect == denyTool }) {
-				f.warnf(agent, `the filters of the agent %s are not applied; to apply them, name it in "default_agent"`, quoteName(agent.key))
-			}
+		for _, agent := range agents.fields() {
+			switches = append(switches, f.agentSwitches(agent)...)
 		}
 	}
+	f.hasFilters = f.hasFilters || len(switches) > 0
 	f.rules = append(f.rules, f.switchRules(switches)...)
 }
 
-func (f *configFile) opencodeSwitches(section member) (switches []toolSwitch) {
-	add := func(name string, value member) {
-		if opencodeTool.MatchString(name) {
-			return
-		}
-		s := f.toolSwitch(name, value, qualifiedName)
-		if s.effect == denyTool {
-			s.reading = anyName
-		}
-		switches = append(switches, s)
+// agentSwitches returns the switches of opencode's default agent, and warns of any other filter in an agent.
+func (f *configFile) agentSwitches(agent member) []toolSwitch {
+	chosen, _ := f.root.find("defaultagent")
+	isDefault := agent.key == cmp.Or(chosen.written(), "build")
+	if !isDefault && subjectWord.MatchString(keyWords(agent.key)) || fold(agent.key) == "permission" { // A setting, and no agent's name.
+		f.warnIfFilter(agent, true)
+		return nil
 	}
-	if tools, ok := section.find("tools"); ok && tools.isObject() && !isServer(tools) {
-		for _, m := range f.members(tools) {
-			if isToolSwitch(m) {
-				add(m.key, m)
-			}
+	for _, m := range agent.fields() {
+		if key := fold(m.key); key != "permission" && (key != "tools" || !m.isObject()) && (key != "permissions" || !isRuleList(m)) {
+			f.warnIfFilter(m, false)
 		}
 	}
-	switch permission, ok := section.find("permission"); {
-	case !ok, isServer(permission):
-	case permission.isObject():
-		for _, m := range f.members(permission) {
-			add(m.key, m)
+	switches := f.opencodeSwitches(agent)
+	if !isDefault {
+		if slices.ContainsFunc(switches, func(s toolSwitch) bool { return s.effect == denyTool }) {
+			f.warnf(agent, `the filters of the agent %s are not applied; to apply them, name it in "default_agent"`, quoteName(agent.key))
 		}
-	default:
-		add("*", permission)
+		return nil
 	}
-	if rules, ok := section.find("permissions"); ok && f.isRuleList(rules) {
-		for _, rule := range f.items(rules) {
-			action, _ := rule.find("action")
-			effect, _ := rule.find("effect")
-			add(f.literal(action), effect)
-		}
+	for i := range switches {
+		switches[i].overrides = true
 	}
 	return switches
 }
 
-// readZedSwitches applies the default profile and the tool permissions of Zed's agent, once called its assistant.
-func (f *configFile) readZedSwitches() {
-	for _, key := range []string{"agent", "assistant"} {
-		agent, _ := f.root.find(key)
-		if hasAny(agent, "profiles", "defaultprofile") {
-			f.hasFilters = true
-			f.rules = append(f.rules, f.switchRules(f.zedProfile(agent))...)
-		}
-		if permissions, ok := agent.find("toolpermissions"); ok {
-			f.hasFilters = true
-			f.rules = append(f.rules, f.switchRules(f.zedPermissions(permissions))...)
+func (f *configFile) opencodeSwitches(section member) (switches []toolSwitch) {
+	add := func(parent member, entries []member) {
+		entries = slices.DeleteFunc(entries, func(m member) bool { return opencodeTool.MatchString(m.key) })
+		for _, s := range f.toolSwitches(parent, entries, qualifiedName) {
+			if s.effect == denyTool {
+				s.reading = anyName
+			}
+			switches = append(switches, s)
 		}
 	}
+	// Directly under "mcp", these keys may be the names of servers.
+	isSetting := func(m member) bool { return fold(section.key) != "mcp" || !isServer(m) }
+	if tools, _ := section.find("tools"); isSetting(tools) {
+		add(tools, slices.DeleteFunc(tools.fields(), func(m member) bool { return !isToolSwitch(m) }))
+	}
+	if permission, ok := section.find("permission"); ok && !permission.isObject() {
+		add(permission, []member{{"*", permission.value}})
+	} else if isSetting(permission) {
+		add(permission, permission.fields())
+	}
+	if rules, _ := section.find("permissions"); isRuleList(rules) {
+		for _, rule := range rules.elements() {
+			action, _ := rule.find("action")
+			effect, _ := rule.find("effect")
+			add(rules, []member{{action.written(), effect.value}})
+		}
+	}
+	return switches
 }
 
 func (f *configFile) zedProfile(agent member) []toolSwitch {
 	chosen, named := agent.find("defaultprofile")
 	name := cmp.Or(chosen.written(), "write")
 	var profile member
-	for _, m := range f.membersAt(agent, "profiles") {
-		if m.key == name {
+	profiles, ok := agent.find("profiles")
+	if ok && !profiles.isObject() {
+		f.warnOfShape(profiles)
+		return nil
+	}
+	for _, m := range profiles.fields() {
+		switch {
+		case m.key == name && !m.isObject():
+			f.warnOfShape(m)
+			return nil
+		case m.key == name:
 			profile = m
-		} else if !named {
+		case !named:
 			f.warnf(m, `the profile %s is not applied; to apply it, name it in "default_profile"`, quoteName(m.key))
 		}
 	}
@@ -183,15 +227,16 @@ func (f *configFile) zedProfile(agent member) []toolSwitch {
 	switches := []toolSwitch{all}
 	for _, server := range f.membersAt(profile, "contextservers") {
 		for _, tool := range f.membersAt(server, "tools") {
-			switches = append(switches, f.toolSwitch(fmt.Sprintf("mcp:%s:%s", server.key, tool.key), tool, qualifiedName))
+			switches = append(switches, f.zedSwitch("mcp:"+server.key+":"+tool.key, tool))
 		}
 	}
 	return switches
 }
 
-func (f *configFile) zedPermissions(permissions member) (switches []toolSwitch) {
+func (f *configFile) zedPermissions(agent member) (switches []toolSwitch) {
+	permissions, _ := agent.find("toolpermissions")
 	if all, ok := permissions.find("default"); ok {
-		switches = append(switches, f.toolSwitch("*", all, anyName))
+		switches = append(switches, f.zedSwitch("*", all))
 	}
 	for _, tool := range f.membersAt(permissions, "tools") {
 		if !strings.HasPrefix(tool.key, "mcp:") {
@@ -199,13 +244,22 @@ func (f *configFile) zedPermissions(permissions member) (switches []toolSwitch) 
 		}
 		for _, setting := range f.members(tool) {
 			if setting.key == "default" {
-				switches = append(switches, f.toolSwitch(tool.key, setting, qualifiedName))
+				switches = append(switches, f.zedSwitch(tool.key, setting))
 			} else {
 				f.warnIfFilter(setting, true)
 			}
 		}
 	}
 	return switches
+}
+
+// zedSwitch reads a value that can only be a filter.
+func (f *configFile) zedSwitch(name string, value member) toolSwitch {
+	effect := effectOf(value)
+	if effect == 0 {
+		f.failf(value, `%s must be true, false, "allow", "confirm" or "deny"`, quoteName(value.key))
+	}
+	return toolSwitch{toolPattern: toolPattern{text: name, reading: qualifiedName, label: f.place(value) + ": " + quoteName(name)}, effect: effect}
 }
 
 // membersAt lists the object under a folded key. The parent and the key may be absent, but not of another shape.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tailscale/hujson"
@@ -24,17 +25,8 @@ func (m member) isObject() bool { return m.kind() == '{' }
 func (m member) isList() bool   { return m.kind() == '[' }
 func (m member) isText() bool   { return m.kind() == '"' }
 func (m member) isBool() bool   { return m.kind() == 't' || m.kind() == 'f' }
+func (m member) isTrue() bool   { return m.kind() == 't' }
 func (m member) isFalse() bool  { return m.kind() == 'f' }
-
-func (m member) isEmpty() bool {
-	switch value := m.value.Value.(type) {
-	case *hujson.Object:
-		return len(value.Members) == 0
-	case *hujson.Array:
-		return len(value.Elements) == 0
-	}
-	return false
-}
 
 // kind is 0 for a member that was not found.
 func (m member) kind() hujson.Kind {
@@ -44,27 +36,53 @@ func (m member) kind() hujson.Kind {
 	return m.value.Value.Kind()
 }
 
-// written is a text value before its variables are replaced, and empty for any other value.
+// written is a text, number or boolean before any variable is replaced, and empty for another value.
 func (m member) written() string {
-	if literal, ok := m.value.Value.(hujson.Literal); ok && m.isText() {
+	if literal, ok := m.value.Value.(hujson.Literal); ok && m.kind() != 'n' {
 		return literal.String()
 	}
 	return ""
 }
 
-// find returns the value at a path of folded keys. It never fails, so it can look into settings that may not be ours.
-func (m member) find(path ...string) (member, bool) {
-	if len(path) == 0 {
-		return m, true
-	}
+// fields lists an object's members, less those that are null. Like elements and find,
+// it never fails, so it can look into settings that may not be ours.
+func (m member) fields() (fields []member) {
 	if object, ok := m.value.Value.(*hujson.Object); ok {
 		for _, inner := range object.Members {
-			if key := (member{value: inner.Name}).written(); fold(key) == path[0] && inner.Value.Value.Kind() != 'n' {
-				return member{key, inner.Value}.find(path[1:]...)
+			// "//" is the usual stand-in for a comment.
+			if key := (member{value: inner.Name}).written(); key != "//" && inner.Value.Value.Kind() != 'n' {
+				fields = append(fields, member{key, inner.Value})
 			}
 		}
 	}
+	return fields
+}
+
+// elements lists an array's elements, each under the array's key.
+func (m member) elements() (elements []member) {
+	if array, ok := m.value.Value.(*hujson.Array); ok {
+		for _, element := range array.Elements {
+			elements = append(elements, member{m.key, element})
+		}
+	}
+	return elements
+}
+
+func (m member) children() []member { return append(m.fields(), m.elements()...) }
+
+// find returns the first field that has one of the folded keys.
+func (m member) find(keys ...string) (member, bool) {
+	for _, field := range m.fields() {
+		if slices.Contains(keys, fold(field.key)) {
+			return field, true
+		}
+	}
 	return member{}, false
+}
+
+func (m member) has(keys ...string) bool {
+	_, found := m.find(keys...)
+	return found
 }
 
 var keySeparators = strings.NewReplacer("_", "", "-", "")
@@ -131,7 +149,7 @@ func (f *configFile) warnf(at member, format string, args ...any) {
 	f.warnings = append(f.warnings, f.place(at)+": "+fmt.Sprintf(format, args...))
 }
 
-// members lists an object's members, leaving out those that are null.
+// members is fields for what must be an object with no key twice.
 func (f *configFile) members(of member) []member {
 	what := fmt.Sprintf("%q", of.key)
 	if of.value.StartOffset == f.root.value.StartOffset {
@@ -142,52 +160,37 @@ func (f *configFile) members(of member) []member {
 		f.failf(of, "%s must be an object in braces", what)
 		return nil
 	}
-	var members []member
 	seen := map[string]bool{}
 	for _, m := range object.Members {
 		name := member{value: m.Name}
 		key := name.written()
-		if key == "//" {
-			continue // The usual stand-in for a comment.
-		}
-		if seen[key] {
+		if seen[key] && key != "//" {
 			f.failf(name, "%s has %q twice; remove or rename one", what, key)
 		}
 		seen[key] = true
-		if m.Value.Value.Kind() != 'n' {
-			members = append(members, member{key, m.Value})
-		}
 	}
-	return members
+	return of.fields()
 }
 
-// items lists an array's elements, each under the array's key.
+// items is elements for what must be a list.
 func (f *configFile) items(of member) []member {
-	array, ok := of.value.Value.(*hujson.Array)
-	if !ok {
+	if !of.isList() {
 		f.failf(of, `%q must be a list, such as ["one", "two"]`, of.key)
-		return nil
 	}
-	items := make([]member, len(array.Elements))
-	for i, element := range array.Elements {
-		items[i] = member{of.key, element}
-	}
-	return items
+	return of.elements()
 }
 
 // literal reads text as it is written. A number or a boolean stands for its spelling.
 func (f *configFile) literal(field member) string {
-	literal, ok := field.value.Value.(hujson.Literal)
-	if !ok || literal.Kind() == 'n' {
+	if field.written() == "" && !field.isText() {
 		f.failf(field, "%q must be text in double quotes", field.key)
-		return ""
 	}
-	return literal.String()
+	return field.written()
 }
 
 func (f *configFile) boolean(field member) bool {
 	if !field.isBool() {
 		f.failf(field, "%q must be true or false, without quotes", field.key)
 	}
-	return field.kind() == 't'
+	return field.isTrue()
 }

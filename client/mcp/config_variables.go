@@ -11,17 +11,20 @@ import (
 // variables replaces the references in one entry's values. What a reference gives is never read again.
 type variables struct {
 	file *configFile
-	// opencode turns on {file:PATH}, and {env:VAR} where VAR is not set. Elsewhere they may be plain text.
+	// opencode turns on {env:VAR} and {file:PATH}. Elsewhere they are plain text.
 	opencode bool
 	// script turns off $VAR.
 	script bool
+	// optional leaves a reference that has no value as it is written.
+	optional bool
 	// serverEnv is what the entry adds to its server's environment.
 	serverEnv map[string]string
 }
 
 var (
-	variableReference = regexp.MustCompile(`\$?\$\{[^{}:]*(:[^}]*)?\}|\{(env|file):[^{}]+\}|\$?\$[A-Za-z_]\w*`)
-	bracedVariable    = regexp.MustCompile(`^\$\{(env:)?([A-Za-z_][\w-]*|/)(:-.*)?\}$`)
+	variableReference = regexp.MustCompile(`\$?\$\{(env:)?[^{}:]*(:-[^}]*|:[^{}]*)?\}|\$?\$_*[A-Za-z]\w*`)
+	opencodeReference = regexp.MustCompile(variableReference.String() + `|\{(env|file):[^{}]+\}`)
+	bracedVariable    = regexp.MustCompile(`^\$\{(env:)?([A-Za-z_][\w-]*|/)(:-[^}]*)?\}$`)
 	editorVariable    = regexp.MustCompile(`^\$\{(command|config|workspaceFolder):[^-]`)
 	notInVariableName = regexp.MustCompile(`\W`)
 )
@@ -35,7 +38,11 @@ func (v variables) table(field member) map[string]string {
 }
 
 func (v variables) expand(field member) string {
-	return variableReference.ReplaceAllStringFunc(v.file.literal(field), func(reference string) string {
+	references := variableReference
+	if v.opencode {
+		references = opencodeReference
+	}
+	return references.ReplaceAllStringFunc(v.file.literal(field), func(reference string) string {
 		_, argument, _ := strings.Cut(strings.TrimSuffix(reference, "}"), ":")
 		switch {
 		case strings.HasPrefix(reference, "$${"):
@@ -47,13 +54,9 @@ func (v variables) expand(field member) string {
 		case strings.HasPrefix(reference, "$"):
 			return v.bare(reference)
 		case strings.HasPrefix(reference, "{env:"):
-			if _, set := os.LookupEnv(argument); set || v.opencode {
-				return v.orEmpty(field, argument)
-			}
-		case v.opencode:
-			return strings.TrimSpace(v.file.readNamed(field, filepath.Dir(v.file.path), argument))
+			return v.orEmpty(field, argument)
 		}
-		return reference
+		return strings.TrimSpace(v.file.readNamed(field, filepath.Dir(v.file.path), argument))
 	})
 }
 
@@ -80,14 +83,14 @@ func (v variables) bare(reference string) string {
 func (v variables) braced(field member, reference string) string {
 	parts := bracedVariable.FindStringSubmatch(reference)
 	if parts == nil {
-		if kind := editorVariable.FindStringSubmatch(reference); kind != nil {
+		if kind := editorVariable.FindStringSubmatch(reference); kind != nil && !v.optional {
 			v.file.warnf(field, "%q uses ${%s:...}, which only an editor knows, so it stays as written; put the value in its place", field.key, kind[1])
 		}
 		return reference
 	}
 	prefixed, name, fallback := parts[1] != "", parts[2], parts[3]
 	value, set := os.LookupEnv(name)
-	if !set && !prefixed {
+	if !set && !prefixed && fallback == "" {
 		value, set = v.file.predefined()[name]
 	}
 	_, serverHasIt := v.serverEnv[name]
@@ -95,6 +98,8 @@ func (v variables) braced(field member, reference string) string {
 	case value == "" && fallback != "":
 		return fallback[len(":-"):]
 	case set:
+	case v.optional:
+		return reference
 	case prefixed:
 		return v.orEmpty(field, name)
 	case serverHasIt: // Launchers such as mcp-remote replace it themselves, which keeps a token off the command line.
@@ -121,6 +126,9 @@ func (v variables) input(field member, id string) string {
 		return value
 	}
 	fallback, ok := v.file.inputs[id]
+	if !ok && v.optional {
+		return "${input:" + id + "}"
+	}
 	if !ok {
 		v.file.failf(field, `%q uses the input %q, which only an editor can ask for; export %s, or give it a "default" under "inputs"`, field.key, id, name)
 		return ""

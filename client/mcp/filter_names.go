@@ -125,11 +125,6 @@ func matchGlob(pattern, name string) bool {
 	return matched || pattern == name
 }
 
-func validGlob(pattern string) bool {
-	_, err := path.Match(globSyntax.Replace(pattern), "")
-	return err == nil
-}
-
 // notInNames finds where arguments, an assignment or an address begin, any of which may hold a secret.
 var notInNames = regexp.MustCompile(`(?s)(\(|=|://|:-).+`)
 

@@ -36,14 +36,14 @@ func (f *configFile) readServerList(m member, kind filterKind) {
 
 func (f *configFile) serverPattern(item member) *serverPattern {
 	if !item.isObject() {
-		return &serverPattern{at: item, name: f.namePattern(item)}
+		return &serverPattern{at: item, name: f.namePattern(item, false)}
 	}
-	p, vars := &serverPattern{at: item}, variables{file: f, script: true}
+	p, vars := &serverPattern{at: item}, variables{file: f, script: true, optional: true}
 	fields := f.members(item)
 	for _, field := range fields {
 		switch fold(field.key) {
 		case "servername":
-			p.at.value, p.name = field.value, f.namePattern(field)
+			p.at.value, p.name = field.value, f.namePattern(field, false)
 		case "serverurl":
 			p.url = vars.expand(field)
 		case "servercommand":
@@ -101,7 +101,7 @@ func (c *configSet) admit(e serverEntry) (Server, bool) {
 	if !admitted {
 		return Server{}, false
 	}
-	if e.layout == zedLayout && !hasAny(e.member, "command", "url") {
+	if e.layout == zedLayout && !e.has("command", "url") {
 		e.file.warnf(e.member, `server %q is left out, since only a Zed extension can start it; give it a "command" or a "url"`, e.key)
 		return Server{}, false
 	}

@@ -73,11 +73,16 @@ func TestFiltersInAnEntry(t *testing.T) {
 			`"excludeTools": ["drop_*"]`, `"disabledTools": ["db.drop?*"]`, `"blockedTools": ["[!i]*"]`, `"excludeTools": ["${HIDE}"]`,
 			`"tools": ["*"], "disallowedTools": ["drop_table", "drop_row"]`, `"tools": ["items", "drop_table"], "allowedTools": ["items", "drop-row"]`,
 			`"tools": {"*": false, "items": true}`, `"tools": {"include": ["*"], "exclude": ["d*"]}`, `"permissions": {"deny": ["drop*"], "allow": ["drop*"]}`,
+			`"tools": {"drop_table": {"disabled": true}, "drop-row": {"enabled": false, "description": "d"}, "items": {"disabled": false}}`,
+			`"tools": {"drop_table": {"hidden": "true"}, "drop-row": {"permission": "deny"}, "items": {"enabled": true, "cache": false}}`,
+			`"tools": {"drop*": {"enabled": true, "disabled": true}}`, `"tools": {"drop*": false, "drop*": true}`,
+			`"toolConfiguration": {"enabled": true, "allowedTools": ["items"]}`, `"permissions": {"deny": ["drop_table"], "deny": ["drop-row"]}`,
 		},
-		"db[]": {`"tools": []`, `"excludeTools": ["*"]`, `"tools": ["items"], "excludeTools": ["items"]`},
+		"db[]": {`"tools": []`, `"excludeTools": ["*"]`, `"tools": ["items"], "excludeTools": ["items"]`, `"tool_configuration": {"enabled": false}`},
 		wholeDB: {
 			`"tools": ["*"]`, `"tools": "*"`, `"tools": ["db/*"]`, `"excludeTools": []`,
 			`"alwaysAllow": ["items"], "autoApprove": ["items"], "trust": true, "timeout": 5, "oauth": {"enabled": true}`,
+			`"retry": {"enabled": false}, "logging": {"color": false}, "toolTimeouts": {"items": 5}, "isActive": true, "permissions": [], "tools": {}`,
 		},
 	} {
 		for _, entry := range entries {
@@ -99,14 +104,18 @@ func TestQualifiedNames(t *testing.T) {
 }
 
 func TestFiltersAtTheTop(t *testing.T) {
+	t.Setenv("HIDE", "drop*")
 	for want, tops := range map[string][]string{
 		"db[items] my.web[items]": {
 			`"excludeTools": ["drop_*", "run_shell_command(rm)"]`, `"tools": {"sandbox": false, "useRipgrep": true, "core": ["x"], "exclude": ["drop*"]}`,
 			`"disallowedTools": ["mcp__*__drop*"]`, `"permissions": {"deny": ["Mcp(*:drop*)"]}`, `"tools": ["items"]`, `"tools": {"*_drop*": false}`,
 			`"mcp": {"excludeTools": ["drop*"]}`, `"mcp": {"tools": {"*_drop*": false}}`,
+			`"tools": {"drop*": {"disabled": true}, "shell": {"showColor": false}, "sandbox": {"enabled": false}}`, `"excludeTools": ["${HIDE}(${NOT_SET})"]`,
 		},
 		"db[items] " + wholeWeb: {
 			`"permissions": {"allow": ["mcp__db"], "deny": ["Bash(rm [)", "Read(./.env)", "mcp__db__drop*"], "defaultMode": "plan"}`,
+			`"permissions": {"deny": ["Bash(echo ${NOT_SET}:*)", "Read(${env:NOT_SET})", "mcp__db__drop*"], "ask": ["Bash(rm ${input:x} ${config:x})"]}`,
+			`"excludeTools": ["run_shell_command(echo ${NOT_SET})", "db.drop*"]`, `"mode": {"build": {"tools": {"db_drop*": false}}}`,
 			`"tools": {"write": false, "db_*": false, "db_items": true}`,
 			`"permission": {"bash": {"*": "ask"}, "db_drop*": {"*": "deny"}, "*": "allow"}`,
 			`"tools": {"db_drop*": false}, "permission": {"db_drop*": "allow"}`,
@@ -132,6 +141,8 @@ func TestFiltersAtTheTop(t *testing.T) {
 		wholeDB + " " + wholeWeb: {
 			`"mcp": {"allowed": []}`, `"enabledMcpjsonServers": ["db"], "enableAllProjectMcpServers": true`, `"permissions": {"allow": ["mcp__db__items"]}`,
 			`"tools": {"allowed": ["items"]}, "files.exclude": {"a": true, "a": true}, "chat.tools.terminal.autoApprove": {"ls": true}, "agent": "mine"`,
+			`"lsp": {"go": {"settings": {"exclude": ["vendor"], "hints": {"enabled": false}}}}, "mode": "dark", "projects": {"a": 1, "a": 2}`,
+			`"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "x"}]}]}, "permission": {"db_*": "allow"}`,
 		},
 	} {
 		for _, top := range tops {
@@ -176,6 +187,30 @@ func TestFilterWarnings(t *testing.T) {
 		{`"toolFilter": {"block": ["hunter2"]}`, "", `"toolFilter" looks like a filter`},
 		{`"denylist": "hunter2"`, "", `"denylist" looks like a filter`},
 		{`"requireApproval": true`, "", "--ask"},
+		{`"excludeTools": ["drop_[a"]`, "", `"drop_[a" in the list of excluded tools matches no tool`},
+		{`"excludeTools": [404]`, "", `"404" in the list of excluded tools matches no tool`},
+		{`"blockedTools": ["${NOT_SET}"]`, "", `"${NOT_SET}" in "blockedTools" matches no tool`},
+		{`"tools": {"items": true}`, "", `"items" is turned on, but no tool is turned off`},
+		{`"tools": {"items": {"disabled": false}}`, "", "no tool is turned off"},
+		{`"tools": {"drop_table": false, "items": {"enabled": true, "requireApproval": true}}`, "", "--ask"},
+		{`"toolSettings": {"drop_table": {"enabled": false}}`, "", `"toolSettings" looks like a filter`},
+		{`"toolSettings": {"hunter2": false}`, "", `"toolSettings" looks like a filter`},
+		{`"options": {"hunter2": {"allowedTools": ["hunter2"]}}`, "", `"options" looks like a filter`},
+		{`"options": {"excludeTools": "hunter2"}`, "", `"options" looks like a filter`},
+		{`"overrides": [{"name": "hunter2", "disabled": true}]`, "", `"overrides" looks like a filter`},
+		{`"policy": {"drop_table": "deny"}`, "", `"policy" looks like a filter`},
+		{`"policy": {"confirm": ["drop_table"]}`, "", "--ask"},
+		{`"permissions": {"drop_table": false}`, "", `"permissions.drop_table" looks like a filter`},
+		{`"isActive": false`, "", `"isActive" looks like a filter`},
+		{"", `"tools": {"db_items": true}`, "no tool is turned off"},
+		{"", `"security": {"rules": {"blockedTools": ["hunter2"]}}`, `"security" looks like a filter`},
+		{"", `"toolSettings": {"drop_table": {"enabled": false}}`, `"toolSettings" looks like a filter`},
+		{"", `"agents": [{"name": "a", "tools": ["items"]}]`, `"agents" looks like a filter`},
+		{"", `"agent": {"build": {"tools": ["items"]}}`, `"tools" looks like a filter`},
+		{"", `"agent": {"tools": {"drop_table": false}}`, `"tools" looks like a filter`},
+		{"", `"mode": {"plan": {"tools": {"db*": false}}}`, `agent "plan" are not applied`},
+		{"", `"deniedMcpServers": [{"serverUrl": "${NOT_SET}"}]`, "matches no server"},
+		{"", `"context_servers": {"db": {"command": "zed"}}`, `"context_servers" is passed over`},
 		{"", `"permissions": {"deny": ["mcp__bd__items"]}`, `"mcp__bd__items" in "permissions.deny" matches no tool`},
 		{"", `"excludeTools": ["login(hunter2)"]`, `"login(…" in "excludeTools" matches no tool`},
 		{"", `"permissions": {"ask": ["Bash(git:*)", "mcp__db__drop_table"]}`, "--ask"},
@@ -197,21 +232,43 @@ func TestFilterWarnings(t *testing.T) {
 	}
 }
 
+func TestGenericKeyThatIsNoFilterIsAWarning(t *testing.T) {
+	check := func(entry, top string) {
+		got, warnings := filtered(t, writeFiles(t, "mcp.json", filterFile(entry, top))...)
+		if got != wholeDB+" "+wholeWeb || len(warnings) != 1 || !strings.Contains(warnings[0], "not apply") || strings.Contains(warnings[0], "hunter2") {
+			t.Errorf("with %s%s: got %s and %q, want every tool and one warning", entry, top, got, warnings)
+		}
+	}
+	for _, key := range []string{
+		`"tools": [{"name": "items", "description": "hunter2"}]`, `"tools": "hunter2"`, `"tools": false`, `"availableTools": [{"name": "items"}]`,
+		`"tools": {"items": {"description": "hunter2"}, "drop_table": {"cache": false}}`, `"tools": {"drop_table": "no"}`, `"tools": {"db_*": 0}`,
+		`"permissions": ["hunter2"]`, `"permissions": "hunter2"`, `"permissions": {"ask": true}`, `"permission": ["db_*"]`, `"permission": "hunter2"`,
+		`"permissions": [{"action": ["hunter2"], "effect": "Allow"}]`, `"toolConfiguration": "hunter2"`,
+	} {
+		check(key, "")
+		check("", key)
+	}
+	for _, top := range []string{
+		`"agents": {"a": {"permission": "hunter2"}}`, `"agent": {"build": {"tools": {"web": {"key": "hunter2"}}}}`,
+		`"agent": {"profiles": ["hunter2"]}`, `"assistant": {"profiles": {"write": "hunter2"}}`,
+	} {
+		check("", top)
+	}
+}
+
 func TestFilterOfTheWrongShapeIsAnError(t *testing.T) {
 	for _, c := range []struct{ entry, top, says string }{
 		{`"allowedTools": "items"`, "", "must be a list"},
 		{`"excludeTools": {"drop_table": true}`, "", "must be a list"},
-		{`"tools": [{"name": "items"}]`, "", "must be a name"},
-		{`"tools": {"drop_table": "no"}`, "", "must be true, false"},
+		{`"excludeTools": [{"name": "items"}]`, "", "must be a name"},
 		{`"excludeTools": [true]`, "", "must be a name"},
-		{`"excludeTools": ["drop_[a"]`, "", "not valid"},
+		{`"excludeTools": ["${NOT_SET}"]`, "", "not set"},
 		{"", `"mcp": {"excluded": "db"}`, "must be a list"},
 		{"", `"mcp": {"excluded": {"enabled": true}}`, "must be a list"},
 		{"", `"tools": {"exclude": "drop_table"}`, "must be a list"},
 		{"", `"tools": {"exclude": true}`, "must be a list"},
-		{"", `"tools": {"db_*": 0}`, "must be true, false"},
-		{"", `"permissions": ["mcp__db"]`, "must be an object"},
-		{"", `"permission": ["db_*"]`, "must be true, false"},
+		{"", `"permissions": {"deny": "mcp__db"}`, "must be a list"},
+		{"", `"agent": {"tool_permissions": {"default": "no"}}`, "must be true, false"},
 		{"", `"deniedMcpServers": [{"name": "db"}]`, `"serverName"`},
 		{"", `"agent": {"profiles": {"write": {"context_servers": ["db"]}}}`, "must be an object"},
 	} {
