@@ -35,6 +35,8 @@ type Server struct {
 
 	// rules are the filters of the server's file that the two lists cannot express.
 	rules []toolRule
+	// labels holds what a warning calls those entries of the two lists that came from variables, which may be secrets.
+	labels map[string]string
 }
 
 // ReadConfig returns the servers that MCP hosts' files enable, in their order. The

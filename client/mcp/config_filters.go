@@ -70,7 +70,10 @@ func (f *configFile) readFilter(m member, path string) {
 	switch {
 	case path == "permission", path == "permissions" && isRuleList(m): // See readSwitches.
 		f.hasFilters = true
-	case path == "enabledmcpjsonservers" && f.approvesAllServers():
+	case path == "enabledmcpjsonservers":
+		if all, _ := f.root.find("enableallprojectmcpservers"); !all.isTrue() {
+			f.readServerList(m, kind)
+		}
 	case path == "allowedtools":
 		if len(m.children()) > 0 {
 			f.warnf(m, `%q at the top of a file only spares a host's question, and hides no tool; to allow only these, write "includeTools"`, m.key)
@@ -84,9 +87,9 @@ func (f *configFile) readFilter(m member, path string) {
 	case isNoFilter(m, path, kind):
 		f.warnOfShape(m)
 	case kind == allowsTools:
-		f.rules = append(f.rules, onlyTools(f.toolPatterns(m, ownNameFirst, false)))
+		f.rules = append(f.rules, onlyTools(f.toolPatterns(m, ownNameFirst)))
 	case kind == deniesTools:
-		for _, pattern := range f.toolPatterns(m, anyName, false) {
+		for _, pattern := range f.toolPatterns(m, anyName) {
 			if hostTool.MatchString(pattern.text) {
 				pattern.label = "" // It still hides a server's tool of that name, but need not match one.
 			}
@@ -99,11 +102,6 @@ func (f *configFile) readFilter(m member, path string) {
 	case kind == 0:
 		f.warnIfFilter(m, false)
 	}
-}
-
-func (f *configFile) approvesAllServers() bool {
-	all, _ := f.root.find("enableallprojectmcpservers")
-	return all.isTrue()
 }
 
 // readServerFilter reads a key of a server's entry, which may be a filter.
@@ -126,9 +124,12 @@ func (f *configFile) readServerFilter(s *Server, m member, path string) {
 		if m.isFalse() {
 			s.rules = append(s.rules, onlyTools(nil))
 		}
-	case kind == allowsTools, kind == deniesTools:
-		needsVariables := path == "includetools" || path == "excludetools" || path == "disabledtools"
-		s.addList(f.toolPatterns(m, ownNameFirst, needsVariables), kind, variableReference.MatchString(m.value.String()))
+	case kind == allowsTools && s.IncludeTools != nil: // A second allow list narrows the first.
+		s.rules = append(s.rules, onlyTools(f.toolPatterns(m, ownNameFirst)))
+	case kind == allowsTools:
+		s.IncludeTools = f.toolNames(s, m, path == "includetools")
+	case kind == deniesTools:
+		s.ExcludeTools = append(s.ExcludeTools, f.toolNames(s, m, path == "excludetools" || path == "disabledtools")...)
 	case kind == asksFirst:
 		f.readAskList(m)
 	case kind == 0:
@@ -136,52 +137,52 @@ func (f *configFile) readServerFilter(s *Server, m member, path string) {
 	}
 }
 
-// isNoFilter reports whether a generic key holds something other than a list of names. Where it should hold an object, it has none.
+// isNoFilter reports whether a generic key that holds no object of filters holds no list of names either.
 func isNoFilter(m member, path string, kind filterKind) bool {
 	isNames := m.written() == "*" || m.isList() && !slices.ContainsFunc(m.elements(), func(item member) bool { return !item.isText() })
 	return slices.Contains(genericKeys, path) && (kind == holdsFilters || !isNames)
 }
 
 func (f *configFile) readAskList(list member) {
-	for _, pattern := range f.toolPatterns(list, anyName, false) {
+	for _, pattern := range f.toolPatterns(list, anyName) {
 		if !hostTool.MatchString(pattern.text) {
 			f.warnOfAsking(pattern.label)
 		}
 	}
 }
 
-// addList puts a list in the server's exported fields where it can. A second allow list has no
-// place there, and neither has one with variables, whose values a warning would then quote.
-func (s *Server) addList(patterns []toolPattern, kind filterKind, hasVariables bool) {
-	texts := make([]string, len(patterns))
-	for i, pattern := range patterns {
-		texts[i] = pattern.text
-	}
-	switch {
-	case kind == allowsTools && (hasVariables || s.IncludeTools != nil):
-		s.rules = append(s.rules, onlyTools(patterns))
-	case kind == allowsTools:
-		s.IncludeTools = texts
-	case hasVariables:
-		for _, pattern := range patterns {
-			s.rules = append(s.rules, toolRule{hide: pattern})
+// toolNames reads a list for the exported fields of s.
+func (f *configFile) toolNames(s *Server, list member, needsVariables bool) []string {
+	names := []string{}
+	for _, item := range f.toolItems(list) {
+		name := f.namePattern(item, needsVariables)
+		if name != item.written() {
+			if s.labels == nil {
+				s.labels = map[string]string{}
+			}
+			s.labels[name] = f.label(item)
 		}
-	default:
-		s.ExcludeTools = append(s.ExcludeTools, texts...)
+		names = append(names, name)
 	}
+	return names
 }
 
-func (f *configFile) toolPatterns(list member, reading nameReading, needsVariables bool) []toolPattern {
-	items := []member{list}
-	if list.written() != "*" { // Copilot takes "*" for ["*"].
-		items = f.items(list)
-	}
-	patterns := make([]toolPattern, len(items))
-	for i, item := range items {
-		label := fmt.Sprintf("%s: %s in %q", f.place(item), quoteName(item.written()), item.key)
-		patterns[i] = toolPattern{text: f.namePattern(item, needsVariables), reading: reading, label: label}
+func (f *configFile) toolPatterns(list member, reading nameReading) (patterns []toolPattern) {
+	for _, item := range f.toolItems(list) {
+		patterns = append(patterns, toolPattern{text: f.namePattern(item, false), reading: reading, label: f.label(item)})
 	}
 	return patterns
+}
+
+func (f *configFile) toolItems(list member) []member {
+	if list.written() == "*" { // Copilot takes "*" for ["*"].
+		return []member{list}
+	}
+	return f.items(list)
+}
+
+func (f *configFile) label(item member) string {
+	return fmt.Sprintf("%s: %s in %q", f.place(item), quoteName(item.written()), item.key)
 }
 
 // namePattern reads an entry of a filter list. A host's own rules hold text such as Bash(echo ${X}),

@@ -184,10 +184,14 @@ func (f *configFile) opencodeSwitches(section member) (switches []toolSwitch) {
 	if tools, _ := section.find("tools"); isSetting(tools) {
 		add(tools, slices.DeleteFunc(tools.fields(), func(m member) bool { return !isToolSwitch(m) }))
 	}
-	if permission, ok := section.find("permission"); ok && !permission.isObject() {
-		add(permission, []member{{"*", permission.value}})
-	} else if isSetting(permission) {
+	switch permission, _ := section.find("permission"); {
+	case !isSetting(permission):
+	case permission.isObject():
 		add(permission, permission.fields())
+	case effectOf(permission) != 0:
+		add(permission, []member{{"*", permission.value}})
+	default:
+		f.warnOfShape(permission)
 	}
 	if rules, _ := section.find("permissions"); isRuleList(rules) {
 		for _, rule := range rules.elements() {

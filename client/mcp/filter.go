@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -57,13 +58,13 @@ func (s Server) toolRules() []toolRule {
 	rules := slices.Clone(s.rules)
 	var allowed []toolPattern
 	for _, text := range s.IncludeTools {
-		allowed = append(allowed, toolPattern{text: text, label: quoteName(text) + " in the list of allowed tools"})
+		allowed = append(allowed, toolPattern{text: text, label: cmp.Or(s.labels[text], quoteName(text)+" in the list of allowed tools")})
 	}
 	if s.IncludeTools != nil {
 		rules = append(rules, onlyTools(allowed))
 	}
 	for _, text := range s.ExcludeTools {
-		rules = append(rules, toolRule{hide: toolPattern{text: text, label: quoteName(text) + " in the list of excluded tools"}})
+		rules = append(rules, toolRule{hide: toolPattern{text: text, label: cmp.Or(s.labels[text], quoteName(text)+" in the list of excluded tools")}})
 	}
 	return rules
 }

@@ -168,6 +168,14 @@ func TestServerThatIsLeftOutIsNotRead(t *testing.T) {
 	checkFilter(t, `"env": {"KEY": "${NOT_SET_ANYWHERE}"}`, `"mcp": {"excluded": ["db"]}`, wholeWeb)
 }
 
+func TestExportedListsHoldTheirVariablesValues(t *testing.T) {
+	t.Setenv("TOOL", "items")
+	got, err := ParseConfig([]byte(filterFile(`"includeTools": ["${TOOL}"], "excludeTools": ["${TOOL}_2"]`, "")))
+	if err != nil || fmt.Sprint(got[0].IncludeTools, got[0].ExcludeTools) != "[items] [items_2]" {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
 func TestFileOfFiltersAppliesToOtherFiles(t *testing.T) {
 	paths := writeFiles(t, "settings.json", `{"permissions": {"deny": ["mcp__db__drop*"]}, "disabledMcpjsonServers": ["my.web"]}`, ".mcp.json", filterFile("", ""))
 	if got, warnings := filtered(t, paths...); got != "db[items]" || warnings != nil {
@@ -189,7 +197,8 @@ func TestFilterWarnings(t *testing.T) {
 		{`"requireApproval": true`, "", "--ask"},
 		{`"excludeTools": ["drop_[a"]`, "", `"drop_[a" in the list of excluded tools matches no tool`},
 		{`"excludeTools": [404]`, "", `"404" in the list of excluded tools matches no tool`},
-		{`"blockedTools": ["${NOT_SET}"]`, "", `"${NOT_SET}" in "blockedTools" matches no tool`},
+		{`"blockedTools": ["${NOT_SET}"]`, "", `"${NOT_SET}" in the list of excluded tools matches no tool`},
+		{`"includeTools": ["items", "\u0024{HIDE}"]`, "", `"${HIDE}" in "includeTools" matches no tool`},
 		{`"tools": {"items": true}`, "", `"items" is turned on, but no tool is turned off`},
 		{`"tools": {"items": {"disabled": false}}`, "", "no tool is turned off"},
 		{`"tools": {"drop_table": false, "items": {"enabled": true, "requireApproval": true}}`, "", "--ask"},
