@@ -92,14 +92,12 @@ type configFile struct {
 	root member
 	// workspace is the project that the file belongs to, and empty for the working directory.
 	workspace string
-	// inputs holds the defaults of VS Code's ${input:ID}.
-	inputs map[string]member
 
-	hasServers, hasFilters, hasProjects bool
+	hasServers, hasFilters bool
 }
 
 func (c *configSet) add(path string, data []byte) {
-	f := &configFile{configSet: c, path: path, workspace: workspaceOf(path), inputs: map[string]member{}}
+	f := &configFile{configSet: c, path: path, workspace: workspaceOf(path)}
 	if c.err == nil && f.parse(data) {
 		c.files = append(c.files, f)
 		f.readSection(f.root, "")
@@ -148,7 +146,7 @@ func (c *configSet) checkLayouts() {
 	for _, f := range c.files {
 		switch {
 		case f.hasServers, f.hasFilters && anyServers:
-		case f.hasProjects:
+		case f.root.has("projects"):
 			f.failf(f.root, `there is no "mcpServers" key, at the top or under "projects" for the working directory; run Paddock in the project's folder`)
 		default:
 			f.failf(f.root, `there is no "mcpServers" key; %s`, configShape)

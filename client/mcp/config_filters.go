@@ -71,7 +71,7 @@ func (f *configFile) readFilter(m member, path string) {
 	case path == "permission", path == "permissions" && isRuleList(m): // See readSwitches.
 		f.hasFilters = true
 	case path == "enabledmcpjsonservers":
-		if all, _ := f.root.find("enableallprojectmcpservers"); !all.isTrue() {
+		if !f.root.get("enableallprojectmcpservers").isTrue() {
 			f.readServerList(m, kind)
 		}
 	case path == "allowedtools":

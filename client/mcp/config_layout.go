@@ -42,14 +42,13 @@ func (f *configFile) readSection(section member, prefix string) {
 			f.entries = append(f.entries, serverEntry{m, f, opencodeLayout})
 		case direct && m.has("enabled") && topFilterKeys[path] == 0:
 			// opencode switches a server from another file in this way.
-			if enabled, _ := m.find("enabled"); enabled.isFalse() {
+			if m.get("enabled").isFalse() {
 				f.hasFilters = true
 				f.serverLists = append(f.serverLists, serverList{file: f, deny: true, patterns: []*serverPattern{{at: m, name: m.key}}})
 			}
 		case fold(m.key) == "mcp":
 			f.readSection(m, "mcp.")
-		case path == "inputs" || path == "mcp.inputs":
-			f.readInputs(m)
+		case path == "inputs", path == "mcp.inputs": // Read where they are used.
 		case path == "projects", m.isObject() && slices.Contains(agentKeys, path): // Read below.
 		default:
 			f.readFilter(m, path)
@@ -64,8 +63,7 @@ func (f *configFile) readSection(section member, prefix string) {
 // isServer tells a server from a setting, which may stand side by side under "mcp".
 func isServer(m member) bool {
 	return slices.ContainsFunc([]string{"command", "url", "type"}, func(key string) bool {
-		value, found := m.find(key)
-		return found && effectOf(value) == 0 // Or else it is a switch for a tool of that name.
+		return m.has(key) && effectOf(m.get(key)) == 0 // Or else it is a switch for a tool of that name.
 	})
 }
 
@@ -76,23 +74,9 @@ func (f *configFile) readServers(section member, layout layout) {
 	}
 }
 
-func (f *configFile) readInputs(inputs member) {
-	for _, input := range inputs.elements() {
-		id, hasID := input.find("id")
-		if fallback, ok := input.find("default"); ok && hasID {
-			f.inputs[id.written()] = fallback
-		}
-	}
-}
-
 // readProject reads what ~/.claude.json holds for the project in the working directory.
 func (f *configFile) readProject() {
-	projects, ok := f.root.find("projects")
-	if !ok || !projects.isObject() {
-		return
-	}
-	f.hasProjects = true
-	all := projects.fields()
+	all := f.root.get("projects").fields()
 	for _, folder := range projectFolders() {
 		i := slices.IndexFunc(all, func(project member) bool { return project.isObject() && sameFolder(project.key, folder) })
 		if i < 0 {

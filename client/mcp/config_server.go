@@ -43,7 +43,7 @@ func (e serverEntry) enabled() bool {
 func (e serverEntry) server() Server {
 	f, s := e.file, Server{Name: e.key}
 	fields := f.members(e.member)
-	given, _ := e.find("command")
+	given := e.get("command")
 	if given.isObject() { // Zed's older layout.
 		fields = slices.DeleteFunc(fields, func(m member) bool { return m.key == given.key })
 		for _, field := range f.members(given) {
@@ -163,7 +163,7 @@ func (e serverEntry) commandLine(fields []member, vars variables) (command strin
 // environment lays "env" over "envFile".
 func (e serverEntry) environment(fields []member, vars variables) map[string]string {
 	var env map[string]string
-	if field, ok := e.find("envfile"); ok {
+	if field := e.get("envfile"); field.found() {
 		env = e.readEnvFile(field, vars.expand(field))
 	}
 	for _, field := range fields {

@@ -116,8 +116,7 @@ func isToolSwitch(m member) bool {
 // isRuleList reports whether "permissions" is opencode's list of rules, and not Claude Code's object.
 func isRuleList(m member) bool {
 	return m.isList() && !slices.ContainsFunc(m.elements(), func(rule member) bool {
-		action, _ := rule.find("action")
-		return !action.isText() || !rule.has("effect")
+		return !rule.get("action").isText() || !rule.has("effect")
 	})
 }
 
@@ -126,10 +125,9 @@ var agentKeys = []string{"agent", "agents", "assistant", "mode"}
 
 // readSwitches applies opencode's switches, those of the file before those of its default agent, and Zed's.
 func (f *configFile) readSwitches() {
-	nested, _ := f.root.find("mcp")
-	switches := slices.Concat(f.opencodeSwitches(f.root), f.opencodeSwitches(nested))
+	switches := slices.Concat(f.opencodeSwitches(f.root), f.opencodeSwitches(f.root.get("mcp")))
 	for _, key := range agentKeys {
-		agents, _ := f.root.find(key)
+		agents := f.root.get(key)
 		if agents.has("profiles", "defaultprofile", "toolpermissions") {
 			f.hasFilters = true
 			f.rules = slices.Concat(f.rules, f.switchRules(f.zedProfile(agents)), f.switchRules(f.zedPermissions(agents)))
@@ -145,8 +143,7 @@ func (f *configFile) readSwitches() {
 
 // agentSwitches returns the switches of opencode's default agent, and warns of any other filter in an agent.
 func (f *configFile) agentSwitches(agent member) []toolSwitch {
-	chosen, _ := f.root.find("defaultagent")
-	isDefault := agent.key == cmp.Or(chosen.written(), "build")
+	isDefault := agent.key == cmp.Or(f.root.get("defaultagent").written(), "build")
 	if !isDefault && subjectWord.MatchString(keyWords(agent.key)) || fold(agent.key) == "permission" { // A setting, and no agent's name.
 		f.warnIfFilter(agent, true)
 		return nil
@@ -181,10 +178,10 @@ func (f *configFile) opencodeSwitches(section member) (switches []toolSwitch) {
 	}
 	// Directly under "mcp", these keys may be the names of servers.
 	isSetting := func(m member) bool { return fold(section.key) != "mcp" || !isServer(m) }
-	if tools, _ := section.find("tools"); isSetting(tools) {
+	if tools := section.get("tools"); isSetting(tools) {
 		add(tools, slices.DeleteFunc(tools.fields(), func(m member) bool { return !isToolSwitch(m) }))
 	}
-	switch permission, _ := section.find("permission"); {
+	switch permission := section.get("permission"); {
 	case !isSetting(permission):
 	case permission.isObject():
 		add(permission, permission.fields())
@@ -193,22 +190,19 @@ func (f *configFile) opencodeSwitches(section member) (switches []toolSwitch) {
 	default:
 		f.warnOfShape(permission)
 	}
-	if rules, _ := section.find("permissions"); isRuleList(rules) {
+	if rules := section.get("permissions"); isRuleList(rules) {
 		for _, rule := range rules.elements() {
-			action, _ := rule.find("action")
-			effect, _ := rule.find("effect")
-			add(rules, []member{{action.written(), effect.value}})
+			add(rules, []member{{rule.get("action").written(), rule.get("effect").value}})
 		}
 	}
 	return switches
 }
 
 func (f *configFile) zedProfile(agent member) []toolSwitch {
-	chosen, named := agent.find("defaultprofile")
-	name := cmp.Or(chosen.written(), "write")
+	name := cmp.Or(agent.get("defaultprofile").written(), "write")
 	var profile member
-	profiles, ok := agent.find("profiles")
-	if ok && !profiles.isObject() {
+	profiles := agent.get("profiles")
+	if profiles.found() && !profiles.isObject() {
 		f.warnOfShape(profiles)
 		return nil
 	}
@@ -219,13 +213,13 @@ func (f *configFile) zedProfile(agent member) []toolSwitch {
 			return nil
 		case m.key == name:
 			profile = m
-		case !named:
+		case !agent.has("defaultprofile"):
 			f.warnf(m, `the profile %s is not applied; to apply it, name it in "default_profile"`, quoteName(m.key))
 		}
 	}
 	// Only the profile "write" starts with every server's tools.
 	all := toolSwitch{toolPattern: toolPattern{text: "*"}, effect: denyTool}
-	if enabled, ok := profile.find("enableallcontextservers"); ok && f.boolean(enabled) || !ok && name == "write" {
+	if enabled := profile.get("enableallcontextservers"); enabled.found() && f.boolean(enabled) || !enabled.found() && name == "write" {
 		all.effect = allowTool
 	}
 	switches := []toolSwitch{all}
@@ -238,8 +232,8 @@ func (f *configFile) zedProfile(agent member) []toolSwitch {
 }
 
 func (f *configFile) zedPermissions(agent member) (switches []toolSwitch) {
-	permissions, _ := agent.find("toolpermissions")
-	if all, ok := permissions.find("default"); ok {
+	permissions := agent.get("toolpermissions")
+	if all := permissions.get("default"); all.found() {
 		switches = append(switches, f.zedSwitch("*", all))
 	}
 	for _, tool := range f.membersAt(permissions, "tools") {
@@ -268,13 +262,8 @@ func (f *configFile) zedSwitch(name string, value member) toolSwitch {
 
 // membersAt lists the object under a folded key. The parent and the key may be absent, but not of another shape.
 func (f *configFile) membersAt(parent member, key string) []member {
-	if parent.kind() == 0 {
-		return nil
-	}
-	for _, m := range f.members(parent) {
-		if fold(m.key) == key {
-			return f.members(m)
-		}
+	if parent.found() && slices.ContainsFunc(f.members(parent), func(m member) bool { return fold(m.key) == key }) {
+		return f.members(parent.get(key))
 	}
 	return nil
 }

@@ -21,6 +21,7 @@ type member struct {
 	value hujson.Value
 }
 
+func (m member) found() bool    { return m.value.Value != nil }
 func (m member) isObject() bool { return m.kind() == '{' }
 func (m member) isList() bool   { return m.kind() == '[' }
 func (m member) isText() bool   { return m.kind() == '"' }
@@ -30,7 +31,7 @@ func (m member) isFalse() bool  { return m.kind() == 'f' }
 
 // kind is 0 for a member that was not found.
 func (m member) kind() hujson.Kind {
-	if m.value.Value == nil {
+	if !m.found() {
 		return 0
 	}
 	return m.value.Value.Kind()
@@ -44,7 +45,7 @@ func (m member) written() string {
 	return ""
 }
 
-// fields lists an object's members, less those that are null. Like elements and find,
+// fields lists an object's members, less those that are null. Like elements and get,
 // it never fails, so it can look into settings that may not be ours.
 func (m member) fields() (fields []member) {
 	if object, ok := m.value.Value.(*hujson.Object); ok {
@@ -70,19 +71,19 @@ func (m member) elements() (elements []member) {
 
 func (m member) children() []member { return append(m.fields(), m.elements()...) }
 
-// find returns the first field that has one of the folded keys.
-func (m member) find(keys ...string) (member, bool) {
+// get returns the field with a folded key, or else a member that is empty.
+func (m member) get(key string) member {
 	for _, field := range m.fields() {
-		if slices.Contains(keys, fold(field.key)) {
-			return field, true
+		if fold(field.key) == key {
+			return field
 		}
 	}
-	return member{}, false
+	return member{}
 }
 
+// has reports whether there is a field with any of the folded keys.
 func (m member) has(keys ...string) bool {
-	_, found := m.find(keys...)
-	return found
+	return slices.ContainsFunc(keys, func(key string) bool { return m.get(key).found() })
 }
 
 var keySeparators = strings.NewReplacer("_", "", "-", "")

@@ -125,19 +125,23 @@ func (v variables) input(field member, id string) string {
 	if value, set := os.LookupEnv(name); set {
 		return value
 	}
-	fallback, ok := v.file.inputs[id]
-	if !ok && v.optional {
+	var fallback member
+	for _, input := range append(v.file.root.get("inputs").elements(), v.file.root.get("mcp").get("inputs").elements()...) {
+		if input.get("id").written() == id {
+			fallback = input.get("default")
+		}
+	}
+	switch {
+	case !fallback.found() && v.optional:
 		return "${input:" + id + "}"
-	}
-	if !ok {
+	case !fallback.found():
 		v.file.failf(field, `%q uses the input %q, which only an editor can ask for; export %s, or give it a "default" under "inputs"`, field.key, id, name)
-		return ""
-	}
-	if strings.Contains(fallback.written(), "${input:") { // It might never end.
+	case strings.Contains(fallback.written(), "${input:"): // It might never end.
 		v.file.failf(fallback, "the default of the input %q uses an input itself; write its value out", id)
-		return ""
+	default:
+		return v.expand(fallback)
 	}
-	return v.expand(fallback)
+	return ""
 }
 
 // predefined holds the variables that hosts set themselves.
