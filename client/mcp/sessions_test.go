@@ -13,6 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/auth"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -142,9 +143,13 @@ func TestEveryWayToForgetASession(t *testing.T) {
 			if forgotten.Load() != session {
 				return false
 			}
-			// One refusal is still on its way when another call has been performed in a new session.
-			if method == "tools/call" && refused.Add(1) == 2 {
-				testkit.Eventually(func() bool { return performed.Load() > 0 })
+			// The other refusals are still on their way when the first call has been performed in a new session.
+			if method == "tools/call" {
+				first := refused.Add(1) == 1
+				testkit.Eventually(func() bool { return first && refused.Load() > 1 || performed.Load() > 0 })
+				if !first {
+					time.Sleep(100 * time.Millisecond) // a slow server
+				}
 			}
 			w.WriteHeader(status)
 			fmt.Fprint(w, `{"jsonrpc":"2.0","id":"server-error","error":{"code":-32600,"message":"Session not found"}}`)
