@@ -8,8 +8,6 @@ import (
 	"net/url"
 	"strings"
 
-	"golang.org/x/net/http/httpguts"
-
 	"github.com/paddock/paddock/internal/hop"
 )
 
@@ -21,7 +19,7 @@ type api struct {
 	origin     string
 	configured credentials
 	// keys names the credentials that the document declares, in lower case.
-	keys []string
+	keys map[string]bool
 	// client is nil unless the caller gave one.
 	client      *http.Client
 	maxResponse int64
@@ -43,12 +41,9 @@ func newAPI(config Config) (_ *api, err error) {
 		a.url.User, a.url.RawQuery, a.origin = nil, "", origin(a.url)
 	}
 	for name, value := range config.Headers {
-		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-			return nil, errors.New("one of its headers has a space in its name, or a line break or another control character")
-		}
 		a.configured.header.Set(name, value)
 	}
-	return a, nil
+	return a, a.configured.check()
 }
 
 const maxRedirects = 10
@@ -56,10 +51,10 @@ const maxRedirects = 10
 // do sends a request, and follows the redirects that are safe. Any other is the response. Its error has no URL, which may hold a credential.
 func (a *api) do(request *http.Request, c credentials) (*http.Response, error) {
 	sender := *cmp.Or(a.client, http.DefaultClient)
-	theirs, left := sender.CheckRedirect, false
+	theirs, left, last := sender.CheckRedirect, false, request
 	sender.CheckRedirect = func(next *http.Request, via []*http.Request) error {
 		left = left || origin(next.URL) != origin(request.URL)
-		if len(via) > maxRedirects || !a.mayFollow(request, next, left) || left && c.hideInError(next.URL.String()) != next.URL.String() {
+		if len(via) > maxRedirects || !a.mayFollow(request, last, next, left) || left && c.hideInError(next.URL.String()) != next.URL.String() {
 			return http.ErrUseLastResponse
 		}
 		next.Header.Del("Referer")
@@ -67,26 +62,32 @@ func (a *api) do(request *http.Request, c credentials) (*http.Response, error) {
 			next.Header, next.Host = http.Header{"Accept": request.Header["Accept"]}, ""
 		}
 		if theirs != nil {
-			return theirs(next, via)
+			if err := theirs(next, via); err != nil {
+				return err
+			}
 		}
+		last = next
 		return nil
 	}
 	response, err := sender.Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		err = failure.Err
 	}
+	if err == nil {
+		response.Request = last // A transport of the caller's may not set it.
+	}
 	return response, err
 }
 
 // mayFollow reports whether a redirect keeps the request's meaning, and shows nothing to another origin. left says that it has been led to one.
-func (a *api) mayFollow(first, next *http.Request, left bool) bool {
+func (a *api) mayFollow(first, last, next *http.Request, left bool) bool {
 	switch {
 	case left:
 		// A download is often elsewhere. The services inside a network, a cloud's metadata among them, seldom have TLS.
 		return a.client == nil && hop.IsSafe(first.Method) && (next.URL.Scheme == "https" || first.URL.Scheme == "http" && next.URL.Hostname() == first.URL.Hostname())
-	case next.Method != first.Method:
+	case next.Method != last.Method:
 		// Only 303 says that the write was done. After any other, its result would be taken from a mere GET.
-		return next.Response.StatusCode == http.StatusSeeOther || next.Response.Request.Method != first.Method
+		return next.Response.StatusCode == http.StatusSeeOther
 	}
 	return true
 }

@@ -7,12 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/paddock/paddock/client"
@@ -55,22 +53,31 @@ func (op *operation) call(ctx context.Context, input json.RawMessage) (any, erro
 	if origin(op.server) == op.api.origin {
 		c = op.api.credentials(ctx)
 	}
+	if err := c.check(); err != nil {
+		return nil, err
+	}
 	request, err := encode.New(op.Operation, input, c.has)
 	if err != nil {
 		return nil, host.InputError{Err: err}
 	}
-	if id, ok := client.CallIDFromContext(ctx); ok && op.keyHeader != "" && request.Header.Get(op.keyHeader) == "" {
+	if id, ok := client.CallIDFromContext(ctx); ok && op.keyHeader != "" && strings.TrimSpace(request.Header.Get(op.keyHeader)) == "" {
 		request.Header.Set(op.keyHeader, id.Key())
 	}
-	repeatable := op.annotations().Idempotent || request.Header.Get(op.keyHeader) != ""
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	sent := &attempts{stop: stop}
 	for retries := 0; ; retries++ {
-		response, err := op.send(ctx, request, c)
+		response, err := op.send(ctx, request, c, sent)
 		if err != nil {
 			return nil, err
 		}
 		wait, again := retryAfter(response, retries)
+		repeatable := op.annotations().Idempotent || response.Request.Header.Get(op.keyHeader) != ""
 		if deadline, ok := ctx.Deadline(); !again || !repeatable || ok && time.Until(deadline) < wait {
 			defer response.Body.Close()
+			if response.StatusCode/100 != 2 {
+				return nil, op.failure(response, c, sent.unanswered())
+			}
 			return op.answer(host.CallOf(ctx), response, c)
 		}
 		response.Body.Close()
@@ -82,11 +89,8 @@ func (op *operation) call(ctx context.Context, input json.RawMessage) (any, erro
 	}
 }
 
-// send makes one attempt.
-func (op *operation) send(ctx context.Context, r *encode.Request, c credentials) (*http.Response, error) {
-	// A transport of the caller's may not trace, so a request counts as having left unless it is seen not to have.
-	var traced, left atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GetConn: func(string) { traced.Store(true) }, WroteHeaders: func() { left.Store(true) }})
+// send sends a request, and returns its response or says whether it left.
+func (op *operation) send(ctx context.Context, r *encode.Request, c credentials, sent *attempts) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, op.Method, origin(op.server)+strings.TrimSuffix(op.server.EscapedPath(), "/")+r.Path, bytes.NewReader(r.Body))
 	if err != nil {
 		return nil, err
@@ -94,11 +98,12 @@ func (op *operation) send(ctx context.Context, r *encode.Request, c credentials)
 	request.URL.RawQuery, request.Header = strings.Trim(op.server.RawQuery+"&"+r.Query, "&"), r.Header.Clone()
 	request.Header.Set("Accept", strings.Join(append(slices.Clip(op.Result.Accept), "*/*;q=0.1"), ", "))
 	c.addTo(request)
+	request, neverLeft := sent.watch(request)
 	response, err := op.api.do(request, c)
 	switch {
 	case err == nil:
 		return response, nil
-	case traced.Load() && !left.Load():
+	case neverLeft():
 		return nil, fmt.Errorf("%s %s was not sent: %s", op.Method, op.Path, c.hideInError(err.Error()))
 	}
 	return nil, fmt.Errorf("%s %s got no answer, so %w: %s", op.Method, op.Path, client.ErrOutcomeUnknown, c.hideInError(err.Error()))
@@ -107,7 +112,7 @@ func (op *operation) send(ctx context.Context, r *encode.Request, c credentials)
 // retryAfter says whether, and when, a server that has turned a request away may be asked again.
 func retryAfter(response *http.Response, retries int) (wait time.Duration, again bool) {
 	// A request that a redirect has made of ours says nothing about that.
-	if retries == maxRetries || response.Request != nil && response.Request.Response != nil ||
+	if retries == maxRetries || response.Request.Response != nil ||
 		response.StatusCode != http.StatusTooManyRequests && response.StatusCode != http.StatusServiceUnavailable {
 		return 0, false
 	}

@@ -5,6 +5,7 @@ package openapi
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"net/http"
@@ -63,12 +64,15 @@ type loader struct {
 }
 
 func (l *loader) warnf(text string, args ...any) {
-	l.warnings = append(l.warnings, l.Name+": "+format.Reveal(fmt.Sprintf(text, args...)))
+	l.warnings = append(l.warnings, l.Name+": "+format.Reveal(format.Clip(fmt.Sprintf(text, args...), 1<<10)))
 }
 
 func (l *loader) load(ctx context.Context) (provider client.Provider, err error) {
 	if fault := protocol.ValidateProviders([]protocol.Provider{{Name: l.Name}}); fault != nil {
 		return provider, fault
+	}
+	if l.Document == "" {
+		return provider, errors.New("it has no Document; give a file's path or a URL")
 	}
 	if l.MaxResponse < 0 {
 		return provider, fmt.Errorf("MaxResponse is %d, and must be positive, or zero for the default", l.MaxResponse)
@@ -90,7 +94,7 @@ func (l *loader) load(ctx context.Context) (provider client.Provider, err error)
 		err = l.findServers(operations, source.url)
 	}
 	provider = client.Provider{Name: l.Name, Description: l.describeAPI(), Tools: l.tools(operations)}
-	if err = cmp.Or(source.files.Refused, err); err != nil {
+	if err = cmp.Or(ctx.Err(), source.files.Refused, err); err != nil {
 		return provider, fmt.Errorf("%s: %w", source.name, err)
 	}
 	return provider, nil

@@ -33,11 +33,8 @@ const maxErrorBody = 64 << 10
 
 var nextLink = regexp.MustCompile(`(?i)rel="?next`)
 
-// answer turns a response into what a program gets.
+// answer turns a success into what a program gets.
 func (op *operation) answer(call *host.Call, response *http.Response, c credentials) (any, error) {
-	if response.StatusCode/100 != 2 {
-		return nil, op.failure(response, c)
-	}
 	data, err := io.ReadAll(io.LimitReader(response.Body, op.api.maxResponse+1))
 	if int64(len(data)) > op.api.maxResponse {
 		err = fmt.Errorf("it is over %s; ask for less", format.Size(op.api.maxResponse))
@@ -53,7 +50,12 @@ func (op *operation) answer(call *host.Call, response *http.Response, c credenti
 		}
 		return hidden
 	}
-	body := op.decode(response, data, hide)
+	var body any
+	if op.Result.Bytes { // It is so declared, and a file may be of any type.
+		body = hide(data)
+	} else {
+		body = op.decode(response, data, hide)
+	}
 	if call.WantsRaw(op.name) {
 		return whole{response.StatusCode, headersOf(response, hide), body}, nil
 	}
@@ -63,8 +65,8 @@ func (op *operation) answer(call *host.Call, response *http.Response, c credenti
 	return body, nil
 }
 
-// failure is the error for a status that is no success.
-func (op *operation) failure(response *http.Response, c credentials) error {
+// failure is the error for a status that is no success. inDoubt says that an earlier attempt got no answer.
+func (op *operation) failure(response *http.Response, c credentials, inDoubt bool) error {
 	// It reads past the bound, so that no credential is cut in two.
 	data, _ := io.ReadAll(io.LimitReader(response.Body, 2*maxErrorBody)) // The status says enough without it.
 	hide := func(text []byte) []byte { return []byte(format.Clip(c.hideInError(string(text)), maxErrorBody)) }
@@ -80,14 +82,14 @@ func (op *operation) failure(response *http.Response, c credentials) error {
 		failure.Message += " (this redirect is not followed; its location is in data.headers)"
 	}
 	// A proxy that gave up does not know what the server did. A redirect may follow a write that was done, or a lapsed login.
-	inDoubt := slices.Contains([]int{http.StatusFound, http.StatusSeeOther, http.StatusBadGateway, http.StatusGatewayTimeout}, response.StatusCode)
-	if !op.readOnly() && (inDoubt || response.Request != nil && response.Request.Method != op.Method) {
+	inDoubt = inDoubt || slices.Contains([]int{http.StatusFound, http.StatusSeeOther, http.StatusBadGateway, http.StatusGatewayTimeout}, response.StatusCode)
+	if !op.readOnly() && (inDoubt || response.Request.Method != op.Method) {
 		return fmt.Errorf("%w; %w", failure, client.ErrOutcomeUnknown)
 	}
 	return failure
 }
 
-// decode returns JSON text, a string, bytes or nil. hide is given any text.
+// decode returns JSON text, a string, bytes or nil. hide is given the content.
 func (op *operation) decode(response *http.Response, data []byte, hide func([]byte) []byte) any {
 	mediaType, parameters, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
 	kind := spec.KindOf(mediaType)
@@ -95,14 +97,14 @@ func (op *operation) decode(response *http.Response, data []byte, hide func([]by
 	case response.StatusCode == http.StatusNoContent, op.Method == http.MethodHead, len(data) == 0 && (kind == spec.JSON || mediaType == ""):
 		return nil
 	case mediaType != "" && (kind == spec.Bytes || kind == spec.Multipart):
-		return data
+		return hide(data)
 	}
 	text := data
 	if charset, err := htmlindex.Get(parameters["charset"]); err == nil {
 		text, _ = charset.NewDecoder().Bytes(data) // It replaces what it cannot read.
 	}
-	if !utf8.Valid(text) && kind != spec.JSON {
-		return data
+	if !utf8.Valid(text) && (kind != spec.JSON || !json.Valid(text)) {
+		return hide(data)
 	}
 	text = hide(bytes.TrimPrefix(bytes.ToValidUTF8(text, []byte("\uFFFD")), []byte("\uFEFF")))
 	// Many servers send JSON as plain text, or with no type.

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 	"time"
@@ -39,22 +40,50 @@ func (l *loader) openSource(ctx context.Context) (s source, err error) {
 	}
 	// Each path starts with a folder that does not exist, so that a reference which leaves the real one shows.
 	const top = "/document/"
-	folder, name := l.FS, l.Document
-	if folder == nil {
-		folder, name = os.DirFS(filepath.Dir(name)), filepath.Base(name)
+	main := filepath.Base(l.Document)
+	if l.FS != nil {
+		main = path.Clean(l.Document)
 	}
-	s.files, err = document.Load(&url.URL{Scheme: "file", Path: top + name}, func(u *url.URL) (io.ReadCloser, error) {
-		name, inside := strings.CutPrefix(u.Path, top)
-		if !inside || !fs.ValidPath(name) {
-			return nil, &document.Refusal{Reason: "it is outside the document's folder; move that file beside the document, or the document up"}
+	s.files, err = document.Load(&url.URL{Scheme: "file", Path: top + main}, func(u *url.URL) (file io.ReadCloser, err error) {
+		switch name, inside := strings.CutPrefix(u.Path, top); {
+		case !inside || !fs.ValidPath(name):
+			err = errOutside
+		case l.FS != nil:
+			file, err = l.FS.Open(name)
+		case name == main: // The caller chose it, so it may be a link or a pipe.
+			file, err = os.Open(l.Document)
+		default:
+			file, err = openInside(filepath.Dir(l.Document), name)
 		}
-		file, err := folder.Open(name)
 		if failure, ok := errors.AsType[*fs.PathError](err); ok {
 			err = failure.Err
 		}
 		return file, err
 	})
 	return s, err
+}
+
+var errOutside = &document.Refusal{Reason: "it is outside the document's folder; move that file beside the document, or the document up"}
+
+// openInside opens a regular file, unless a link leads out of the folder.
+func openInside(folder, name string) (*os.File, error) {
+	folder, err := filepath.Abs(folder)
+	if err == nil {
+		folder, err = filepath.EvalSymlinks(folder)
+	}
+	if err == nil {
+		name, err = filepath.EvalSymlinks(filepath.Join(folder, name))
+	}
+	if err != nil {
+		return nil, err
+	}
+	if below, err := filepath.Rel(folder, name); err != nil || !filepath.IsLocal(below) {
+		return nil, errOutside
+	}
+	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
+		return nil, errors.New("it is not a regular file")
+	}
+	return os.Open(name)
 }
 
 // download sends the credentials only if the document is at the origin that was configured for them.

@@ -98,10 +98,10 @@ func (op *operation) leaveCredentialsOut() {
 	op.Parameters = slices.DeleteFunc(op.Parameters, func(p *spec.Parameter) bool { return configured.has(p.In, p.Name) })
 	for _, p := range op.Parameters {
 		name := strings.ToLower(p.Name)
-		if p.In == spec.Header && (name == "idempotency-key" || name == "x-idempotency-key") {
+		if p.In == spec.Header && slices.Contains(keyHeaders, http.CanonicalHeaderKey(name)) {
 			op.keyHeader, p.Required = p.Name, false
 		}
-		if p.In != spec.Path && slices.Contains(op.api.keys, name) {
+		if p.In != spec.Path && op.api.keys[name] {
 			p.Required = false // It may come from the job's context.
 		}
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"net/url"
 	"os"
 	"regexp"
 	"slices"
@@ -38,13 +39,13 @@ func (f openAPIFlags) configs() (configs []openapi.Config, err error) {
 		entries    []string
 		apply      func(config *openapi.Config, value string) (ok bool)
 	}{
-		{"--openapi-url", "URL", f.URLs, func(c *openapi.Config, url string) bool {
-			c.URL = expandVariables(url, &err)
+		{"--openapi-url", "URL", f.URLs, func(c *openapi.Config, text string) bool {
+			c.URL = expandURL(text, &err)
 			return true
 		}},
 		{"--openapi-header", "Header: value", f.Headers, func(c *openapi.Config, header string) bool {
 			name, value, ok := strings.Cut(header, ":")
-			c.Headers[strings.TrimSpace(name)] = strings.TrimSpace(expandVariables(value, &err))
+			c.Headers[strings.TrimSpace(name)] = strings.TrimSpace(expandVariables(value, strings.TrimSpace, &err))
 			return ok
 		}},
 		{"--openapi-include", "FILTER", f.Include, func(c *openapi.Config, entry string) bool { return addFilter(&c.Include, entry) }},
@@ -71,10 +72,24 @@ func addFilter(filter *openapi.Filter, entry string) bool {
 	return entry != ""
 }
 
+// urlParts splits a URL into its scheme and user, its host and path, and its query.
+var urlParts = regexp.MustCompile(`(?s)^([^/]*//[^/?]*@)?([^?]*)(.*)$`)
+
+// expandURL escapes the variables in the user and the query. A slash in a password would otherwise make a host of the user.
+func expandURL(text string, err *error) string {
+	escape := func(value string) string {
+		return strings.ReplaceAll(url.QueryEscape(strings.TrimSpace(value)), "+", "%20")
+	}
+	parts := urlParts.FindStringSubmatch(text)
+	return expandVariables(parts[1], escape, err) + expandVariables(parts[2], strings.TrimSpace, err) + expandVariables(parts[3], escape, err)
+}
+
+var variable = regexp.MustCompile(`\$\{\w+\}`)
+
 // expandVariables replaces ${VAR}, and leaves any other dollar sign, which a token may hold.
-func expandVariables(text string, err *error) string {
-	return regexp.MustCompile(`\$\{\w+\}`).ReplaceAllStringFunc(text, func(reference string) string {
-		value := os.Getenv(strings.Trim(reference, "${}"))
+func expandVariables(text string, write func(string) string, err *error) string {
+	return variable.ReplaceAllStringFunc(text, func(reference string) string {
+		value := write(os.Getenv(strings.Trim(reference, "${}")))
 		if value == "" {
 			*err = usagef("%s, in a flag of --openapi, is not set; export it", reference)
 		}

@@ -2,6 +2,7 @@ package document
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -37,7 +38,7 @@ func readJSON(decoder *json.Decoder, base *url.URL) *Value {
 		if item := readJSON(decoder, base); v.kind == Object {
 			v.Set(item.text, readJSON(decoder, base))
 		} else {
-			v.items = append(v.items, item)
+			v.add(item)
 		}
 	}
 	_, _ = decoder.Token()
@@ -45,7 +46,7 @@ func readJSON(decoder *json.Decoder, base *url.URL) *Value {
 }
 
 // parse reads JSON or YAML. YAML's parser alone would do, but that it refuses some of JSON's escapes.
-func parse(text []byte, base *url.URL) (*Value, error) {
+func (s *Set) parse(text []byte, base *url.URL) (*Value, error) {
 	if v := fromJSON(text, base); v != nil {
 		return v, nil
 	}
@@ -56,59 +57,66 @@ func parse(text []byte, base *url.URL) (*Value, error) {
 	if len(root.Content) == 0 {
 		return nil, errors.New("it is empty")
 	}
-	r := yamlReader{base: base, room: MaxSize}
-	return r.read(root.Content[0], 0), r.err
+	r := yamlReader{set: s, base: base, anchors: map[*yaml.Node]*Value{}}
+	v := r.read(root.Content[0])
+	return v, cmp.Or(r.err, s.Refused)
 }
-
-// maxDepth bounds nesting through aliases, one of which may stand for what holds it.
-const maxDepth = 1000
 
 type yamlReader struct {
+	set  *Set
 	base *url.URL
-	// room is how much more the document may hold, since aliases can make a small one vast.
-	room int
-	err  error
+	// anchors has the values that aliases share.
+	anchors map[*yaml.Node]*Value
+	err     error
 }
 
-func (r *yamlReader) read(n *yaml.Node, depth int) *Value {
-	if r.room -= len(n.Value) + 4; r.err == nil && (r.room < 0 || depth > maxDepth) {
-		r.err = fmt.Errorf("line %d: with its aliases written out, it is over %d MiB, or over %d levels deep", n.Line, MaxSize>>20, maxDepth)
-	}
+func (r *yamlReader) read(n *yaml.Node) (v *Value) {
 	switch {
-	case r.err != nil:
+	case r.err != nil, r.set.Refused != nil:
 		return nil
 	case n.Kind == yaml.AliasNode:
-		r.room -= 64 // What an alias repeats takes memory, and no room in the file.
-		return r.read(n.Alias, depth+1)
-	case n.Kind == yaml.SequenceNode:
-		v := &Value{kind: Array}
-		for _, item := range n.Content {
-			v.items = append(v.items, r.read(item, depth+1))
+		if v = r.anchors[n.Alias]; v == nil {
+			r.err = fmt.Errorf("line %d: the alias *%s stands for what holds it; use a $ref", n.Line, n.Value)
 		}
-		return v
+		r.set.Spend(v.Size())
+	case n.Kind == yaml.SequenceNode:
+		v = &Value{kind: Array}
+		for _, item := range n.Content {
+			v.add(r.read(item))
+		}
 	case n.Kind == yaml.MappingNode:
-		return r.readMapping(n, depth+1)
+		v = r.readMapping(n)
+	default:
+		v = yamlScalar(n)
 	}
-	return yamlScalar(n)
+	if n.Anchor != "" {
+		r.anchors[n] = v
+	}
+	return v
 }
 
-func (r *yamlReader) readMapping(n *yaml.Node, depth int) *Value {
+func (r *yamlReader) readMapping(n *yaml.Node) *Value {
 	v := &Value{kind: Object, base: r.base}
 	for i := 0; i+1 < len(n.Content); i += 2 {
-		key, value := n.Content[i], r.read(n.Content[i+1], depth)
-		if r.room -= len(key.Value); key.Tag != "!!merge" {
-			v.Set(key.Value, value)
-			continue
-		}
-		for _, merged := range append(value.Items(), value) {
-			for key, value := range merged.Members() {
-				if v.Get(key) == nil {
-					v.Set(key, value)
-				}
-			}
+		key, value := r.read(n.Content[i]), r.read(n.Content[i+1])
+		if n.Content[i].Tag != "!!merge" {
+			v.Set(cmp.Or(key.Text(), n.Content[i].Value), value)
+		} else if r.set.Spend(value.Size()) {
+			v.merge(append([]*Value{value}, value.Items()...))
 		}
 	}
 	return v
+}
+
+// merge adds the members that an object does not have yet.
+func (v *Value) merge(others []*Value) {
+	for _, other := range others {
+		for key, value := range other.Members() {
+			if v.Get(key) == nil {
+				v.Set(key, value)
+			}
+		}
+	}
 }
 
 func yamlScalar(n *yaml.Node) *Value {

@@ -34,6 +34,30 @@ type Value struct {
 	index map[string]int
 	// base is where an object's references start from.
 	base *url.URL
+	// inner is the [Value.Size] of the keys and items that were read into it, and depth is how many levels they have.
+	inner, depth int
+}
+
+// Step is what a value counts for besides its text, and what a look at one costs.
+const Step = 32
+
+// Size is about how many bytes a value that was read would take, with its aliases written out.
+func (v *Value) Size() int {
+	if v == nil {
+		return 0
+	}
+	return Step + len(v.text) + v.inner
+}
+
+func (v *Value) add(item *Value) {
+	v.count("", item)
+	v.items = append(v.items, item)
+}
+
+func (v *Value) count(key string, item *Value) {
+	if item != nil {
+		v.inner, v.depth = v.inner+len(key)+item.Size(), max(v.depth, item.depth+1)
+	}
 }
 
 // Kind returns the value's type.
@@ -113,6 +137,7 @@ func (v *Value) Set(key string, value *Value) {
 	if v.Kind() != Object {
 		return
 	}
+	v.count(key, value)
 	if i := v.find(key); i >= 0 {
 		v.items[i] = value
 		return

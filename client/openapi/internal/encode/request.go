@@ -31,7 +31,11 @@ func New(op *spec.Operation, input json.RawMessage, reserved func(in, name strin
 	if len(input) > 0 && json.Unmarshal(input, &given) != nil {
 		return nil, errors.New("input: expected one object, with the parameters by name")
 	}
+	// Some documents tell operations apart by a query or a fragment in the path.
+	template, _, _ := strings.Cut(op.Path, "#")
+	template, fixed, _ := strings.Cut(template, "?")
 	w := writer{op: op, reserved: reserved, header: http.Header{}, placed: map[string]string{}}
+	w.fixed, _ = url.ParseQuery(fixed) // What it cannot read is no key.
 	for _, p := range op.Parameters {
 		if err := w.add(p, document.FromJSON(given[p.Key])); err != nil {
 			return nil, fmt.Errorf("input.%s: %w", p.Key, err)
@@ -41,16 +45,13 @@ func New(op *spec.Operation, input json.RawMessage, reserved func(in, name strin
 	if w.cookies != nil {
 		r.Header.Set("Cookie", joinPairs(w.cookies, "; "))
 	}
-	// Some documents tell operations apart by a query or a fragment in the path.
-	template, _, _ := strings.Cut(op.Path, "#")
-	template, fixed, _ := strings.Cut(template, "?")
 	if r.Path = w.fill(template, escapePath); fixed != "" {
 		r.Query = strings.TrimSuffix(w.fill(fixed, asItIs)+"&"+r.Query, "&")
 	}
 	if dotSegments(r.Path) > dotSegments(template) {
 		return nil, errors.New(`input: a path parameter is "." or "..", or has one of them between slashes, which would lead to another path`)
 	}
-	if body := given[spec.BodyKey]; op.Body != nil && body != nil {
+	if body := given[spec.BodyKey]; op.Body != nil && body != nil && (op.Body.Media.Kind == spec.JSON || string(body) != "null") {
 		if err := r.setBody(op.Body, body, document.FromJSON(given[op.Body.TypeKey]).Text()); err != nil {
 			return nil, err
 		}
@@ -61,6 +62,7 @@ func New(op *spec.Operation, input json.RawMessage, reserved func(in, name strin
 type writer struct {
 	op       *spec.Operation
 	reserved func(in, name string) bool
+	fixed    url.Values
 
 	placed         map[string]string
 	query, cookies []pair
@@ -93,15 +95,18 @@ func (w *writer) add(p *spec.Parameter, v *document.Value) (err error) {
 	return err
 }
 
-// appendPairs checks the keys of an exploded object, which become keys of the query or cookies.
+// appendPairs checks the names that an object's keys have made, which become keys of the query or cookies.
 func (w *writer) appendPairs(to []pair, p *spec.Parameter, v *document.Value, escape func(string) string) ([]pair, error) {
 	written, err := pairs(p.Name, v, p.Style, escape)
-	if p.Style.Name == "form" && p.Explode {
-		for key := range v.Members() {
-			another := func(other *spec.Parameter) bool { return other != p && other.In == p.In && other.Name == key }
-			if w.reserved(p.In, key) || !slices.Contains(p.Fields, key) && (p.Fields != nil || slices.ContainsFunc(w.op.Parameters, another)) {
-				return nil, fmt.Errorf("%q is not one of its fields", format.Clip(key, 80))
-			}
+	for _, made := range written {
+		key := made.name
+		if key == p.Name {
+			continue
+		}
+		another := func(other *spec.Parameter) bool { return other.In == p.In && other.Name == key }
+		closed := p.Fields != nil && p.Style.Name == "form"
+		if w.reserved(p.In, key) || p.In == spec.Query && w.fixed.Has(key) || !slices.Contains(p.Fields, key) && (closed || slices.ContainsFunc(w.op.Parameters, another)) {
+			return nil, fmt.Errorf("%q is not one of its fields", format.Clip(key, 80))
 		}
 	}
 	if w.reserved(p.In, p.Name) {

@@ -38,7 +38,11 @@ func pairs(name string, v *document.Value, style spec.Style, escape func(string)
 		return []pair{{name, escape(textOf(v))}}, nil
 	}
 	for _, item := range v.Items() {
-		out = append(out, pair{name, textOf(item)})
+		text, err := itemText(item, style.Inner)
+		if err != nil {
+			return nil, err
+		}
+		out = append(out, pair{name, text})
 	}
 	for key, member := range v.Members() {
 		if member.Kind() != document.Null {
@@ -61,6 +65,20 @@ func pairs(name string, v *document.Value, style spec.Style, escape func(string)
 	}
 	joined, err := join(items, separator)
 	return []pair{{name, joined}}, err
+}
+
+// itemText writes an item of a list. One that is a list itself is joined by the first of the separators, if there is one.
+func itemText(v *document.Value, separators []string) (_ string, err error) {
+	if v.Kind() != document.Array || len(separators) == 0 {
+		return textOf(v), nil
+	}
+	items := make([]string, len(v.Items()))
+	for i, item := range v.Items() {
+		if items[i], err = itemText(item, separators[1:]); err != nil {
+			return "", err
+		}
+	}
+	return join(items, separators[0])
 }
 
 // join refuses an item that would be read as two.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/paddock/paddock/client/openapi/internal/document"
+	"github.com/paddock/paddock/internal/format"
 )
 
 // Kind is how a media type's content is written. Of several, an operation is given the first.
@@ -60,6 +61,22 @@ type Media struct {
 	Fields map[string]Field
 
 	schema *document.Value
+	// binary says that the schema is that of raw bytes.
+	binary bool
+}
+
+// byPreference orders forms by their kinds. But plain JSON comes before its dialects, such as a patch, and bytes before text that is said to be binary.
+func byPreference(a, b *Media) int {
+	rank := func(m *Media) int {
+		switch {
+		case m.Type == "application/json":
+			return -1
+		case m.Kind == Text && m.binary:
+			return int(Bytes) + 1
+		}
+		return int(m.Kind)
+	}
+	return rank(a) - rank(b)
 }
 
 // Field is one field of a form. Without a Style, each item of a list is a field of its own, and an object is JSON.
@@ -67,6 +84,9 @@ type Field struct {
 	File  bool
 	Type  string
 	Style *Style
+
+	// typed says that the schema gives it, or its items, a type.
+	typed bool
 }
 
 func (s *Spec) readBody(op *Operation, declared []*document.Value) (*Body, error) {
@@ -90,16 +110,22 @@ func (s *Spec) readBody(op *Operation, declared []*document.Value) (*Body, error
 
 // newMedia lets the schema decide where the media type leaves it open, or is at odds with it.
 func (s *Spec) newMedia(mediaType string, schema *document.Value) *Media {
-	m := &Media{Type: mediaType, Kind: KindOf(mediaType), Fields: map[string]Field{}, schema: schema}
-	switch binary := s.schemas.isFile(schema); {
-	case binary && m.Kind == JSON:
+	m := &Media{Type: mediaType, Kind: KindOf(mediaType), Fields: map[string]Field{}, schema: schema, binary: s.schemas.isFile(schema)}
+	switch anyType := strings.HasPrefix(mediaType, "*") || mediaType == "application/*"; {
+	case m.binary && m.Kind == JSON:
 		m.Type, m.Kind = "application/octet-stream", Bytes
-	case !binary && schema != nil && strings.Contains(mediaType, "*") && (m.Kind == JSON || strings.HasPrefix(mediaType, "*") || mediaType == "application/*"):
+	case anyType && schema.Get("format").Text() == "byte": // This is how springdoc writes bytes.
+	case m.Kind == JSON && strings.Contains(mediaType, "*"), anyType && !m.binary && schema != nil:
 		m.Type, m.Kind = "application/json", JSON
 	case m.Kind == Multipart:
 		for name, property := range s.schemas.properties(schema) {
-			resolved, _ := s.files.Resolve(property) // A faulty reference is met when the schema is written.
-			m.Fields[name] = Field{File: s.schemas.isFile(property) || s.schemas.isFile(resolved.Get("items")), Type: resolved.Get("contentMediaType").Text()}
+			field := m.Fields[name]
+			field.File = field.File || s.schemas.holdsFiles(property)
+			for _, part := range s.schemas.parts(property, everyBranch...) {
+				field.Type = cmp.Or(field.Type, part.Get("contentMediaType").Text())
+				field.typed = field.typed || cmp.Or(part.Get("items"), part).Get("type") != nil
+			}
+			m.Fields[name] = field
 		}
 	}
 	return m
@@ -108,7 +134,10 @@ func (s *Spec) newMedia(mediaType string, schema *document.Value) *Media {
 // encode notes how a form's field is written.
 func (s *Spec) encode(m *Media, name string, encoding *document.Value) error {
 	field := m.Fields[name]
-	field.Type = cmp.Or(encoding.Get("contentType").Text(), field.Type)
+	field.Type = format.Clip(cmp.Or(encoding.Get("contentType").Text(), field.Type), 1<<10)
+	if m.Kind == Multipart && !field.typed && field.Type != "" && KindOf(field.Type) == Bytes {
+		field.File = true // In OpenAPI 3.1, raw bytes have no type.
+	}
 	if s.swagger || encoding.Get("style") != nil || encoding.Get("explode") != nil || encoding.Get("allowReserved") != nil {
 		style, err := s.readStyle(encoding, Query)
 		if err != nil {
@@ -122,13 +151,13 @@ func (s *Spec) encode(m *Media, name string, encoding *document.Value) error {
 
 // choose picks among the forms that a body may have.
 func choose(v *document.Value, offered []*Media) (*Body, error) {
-	slices.SortStableFunc(offered, func(a, b *Media) int { return int(a.Kind - b.Kind) })
+	slices.SortStableFunc(offered, byPreference)
 	b := &Body{Description: v.Get("description").Text(), Required: v.Get("required").True(), Media: offered[0]}
 	if strings.HasPrefix(b.Media.Type, "multipart/") && b.Media.Kind != Multipart {
 		return nil, errors.New("its body is multipart, but not multipart/form-data")
 	}
 	for _, m := range offered {
-		if m.Kind == b.Media.Kind && m.Kind >= Text && !slices.Contains(b.Types, m.Type) {
+		if m.Kind == b.Media.Kind && m.Kind >= Text {
 			b.Types = append(b.Types, m.Type)
 		}
 		for _, field := range m.Fields {
@@ -137,7 +166,7 @@ func choose(v *document.Value, offered []*Media) (*Body, error) {
 			}
 		}
 	}
-	if len(b.Types) == 1 && !strings.Contains(b.Types[0], "*") {
+	if b.Types = slices.Compact(b.Types); len(b.Types) == 1 && !strings.Contains(b.Types[0], "*") {
 		b.Types = nil
 	}
 	return b, nil

@@ -27,7 +27,9 @@ type Style struct {
 	Name    string
 	Explode bool
 	// Separator stands between the items of a list that is not exploded.
-	Separator     string
+	Separator string
+	// Inner has the separators of the lists inside a list, which only Swagger 2 gives.
+	Inner         []string
 	AllowReserved bool
 }
 
@@ -49,7 +51,10 @@ type Parameter struct {
 var Placeholder = regexp.MustCompile(`\{[^{}/]*\}`)
 
 // ownHeaders are not a program's to set, whatever a document says.
-var ownHeaders = []string{"accept", "accept-encoding", "authorization", "connection", "content-length", "content-type", "cookie", "host", "transfer-encoding", "upgrade"}
+var ownHeaders = []string{
+	"accept", "accept-encoding", "authorization", "connection", "content-length", "content-type", "cookie",
+	"expect", "host", "keep-alive", "proxy-authorization", "te", "trailer", "transfer-encoding", "upgrade",
+}
 
 // declaredParameters returns those of the path, as the operation replaces them and adds to them.
 func (s *Spec) declaredParameters(op *Operation) (declared []*document.Value, _ error) {
@@ -73,6 +78,7 @@ func (s *Spec) declaredParameters(op *Operation) (declared []*document.Value, _ 
 }
 
 func (s *Spec) readParameters(path string, declared []*document.Value) (parameters []*Parameter, _ error) {
+	inPath := map[string]bool{}
 	for _, v := range declared {
 		name, in := v.Get("name").Text(), v.Get("in").Text()
 		switch {
@@ -87,11 +93,11 @@ func (s *Spec) readParameters(path string, declared []*document.Value) (paramete
 		if err != nil {
 			return nil, fmt.Errorf("its parameter %q: %w", format.Clip(name, 80), err)
 		}
-		parameters = append(parameters, p)
+		parameters, inPath[name] = append(parameters, p), inPath[name] || in == Path
 	}
 	for _, placeholder := range Placeholder.FindAllString(path, -1) {
-		name := strings.Trim(placeholder, "{}")
-		if !slices.ContainsFunc(parameters, func(p *Parameter) bool { return p.In == Path && p.Name == name }) {
+		if name := strings.Trim(placeholder, "{}"); !inPath[name] {
+			inPath[name] = true
 			parameters = append(parameters, &Parameter{Name: name, In: Path, Required: true, Style: Style{Name: "simple", Separator: ","}, schema: scalarSchema})
 		}
 	}
@@ -135,6 +141,9 @@ func (s *Spec) readStyle(v *document.Value, in string) (Style, error) {
 		style.Explode = style.Name == "form" && !s.swagger
 	default:
 		return style, fmt.Errorf("a value in the %s cannot have the style %q", in, format.Clip(name, 40))
+	}
+	for items := v.Get("items"); s.swagger && items.Get("type").Text() == "array"; items = items.Get("items") {
+		style.Inner = append(style.Inner, cmp.Or(separators[items.Get("collectionFormat").Text()], ","))
 	}
 	if explode := v.Get("explode"); explode != nil {
 		style.Explode = explode.True()

@@ -13,6 +13,8 @@ type Result struct {
 	// Accept has the media types to ask for, and JSON says that one of them is JSON.
 	Accept []string
 	JSON   bool
+	// Bytes says that the result is declared as bytes, whatever its status.
+	Bytes bool
 	// Headers names those that the document declares.
 	Headers []string
 
@@ -47,6 +49,7 @@ func (s *Spec) readResult(op *Operation) (r Result) {
 			r.Accept, r.JSON = append(r.Accept, form.Type), r.JSON || form.Kind == JSON
 		}
 	}
+	r.Bytes = r.err == nil && !slices.ContainsFunc(r.forms, func(m *Media) bool { return m == nil || m.Kind != Bytes })
 	r.Accept, r.Headers = slices.Compact(slices.Sorted(slices.Values(r.Accept))), slices.Compact(slices.Sorted(slices.Values(r.Headers)))
 	return r
 }
@@ -55,7 +58,9 @@ func (s *Spec) readResult(op *Operation) (r Result) {
 func (s *Spec) readResponse(op *Operation, response *document.Value) *Media {
 	var offered []*Media
 	for mediaType, content := range response.Get("content").Members() {
-		offered = append(offered, s.newMedia(mediaType, content.Get("schema")))
+		if mediaType != "*/*" || content.Get("schema") != nil {
+			offered = append(offered, s.newMedia(mediaType, content.Get("schema")))
+		}
 	}
 	if schema := response.Get("schema"); schema != nil {
 		for _, mediaType := range s.mediaTypes(op, "produces") {
@@ -65,5 +70,5 @@ func (s *Spec) readResponse(op *Operation, response *document.Value) *Media {
 	if offered == nil {
 		return new(Media)
 	}
-	return slices.MinFunc(offered, func(a, b *Media) int { return int(a.Kind - b.Kind) })
+	return slices.MinFunc(offered, byPreference)
 }

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/paddock/paddock/client/internal/schema"
 	"github.com/paddock/paddock/client/openapi/internal/document"
 )
 
@@ -37,6 +38,7 @@ type definition struct {
 type rewriter struct {
 	*schemas
 	request bool
+	depth   int
 	refs    []*definition
 	err     error
 }
@@ -47,7 +49,7 @@ func newSchemas(files *document.Set, refStandsAlone bool) *schemas {
 
 // The keywords that are kept, by what they hold. Any other, such as an example, would only take room.
 var (
-	holdsSchemas = []string{"items", "prefixItems", "additionalItems", "additionalProperties", "contains", "propertyNames", "unevaluatedItems", "unevaluatedProperties", "allOf", "anyOf", "oneOf", "not", "if", "then", "else"}
+	holdsSchemas = []string{"items", "prefixItems", "additionalItems", "additionalProperties", "contains", "propertyNames", "unevaluatedItems", "unevaluatedProperties", "oneOf", "not", "if", "then", "else"}
 	holdsMap     = []string{"properties", "patternProperties", "dependentSchemas"}
 	annotates    = []string{"title", "description", "default", "deprecated", "nullable"}
 	constrains   = []string{
@@ -63,15 +65,29 @@ var (
 		"properties":{"data":{"type":"string","contentEncoding":"base64"},"filename":{"type":"string"},"contentType":{"type":"string"}}}]}`))
 )
 
-// rewrite returns a schema's new form. whole is the schema whose allOf it is part of, if any.
-func (r *rewriter) rewrite(schema, whole *document.Value) *document.Value {
+// maxDepth bounds schemas that stand inside one another.
+const maxDepth = 100
+
+// rewrite returns a schema's new form. around has the schemas of which it is a part or a branch.
+func (r *rewriter) rewrite(schema *document.Value, around []*document.Value) *document.Value {
 	if schema.Kind() == document.Bool {
 		return schema
 	}
-	out, whole := document.NewObject(), cmp.Or(whole, schema)
+	out, together := document.NewObject(), append(slices.Clip(around), schema)
+	r.depth++
+	defer func() { r.depth-- }()
+	if r.depth > maxDepth {
+		r.err = fmt.Errorf("a schema is over %d levels deep", maxDepth)
+	}
+	if r.err = cmp.Or(r.err, r.files.Refused); r.err != nil {
+		return out
+	}
+	part := func(part *document.Value) *document.Value { return r.rewrite(part, together) }
 	file := r.request && saysFile(schema)
 	if file {
 		out.Set("anyOf", fileSchema.Get("anyOf"))
+	} else if target := r.relaxed(schema, around); target != nil {
+		out.Set("allOf", document.NewArray([]*document.Value{part(target)}))
 	} else if name := r.refer(schema); name != "" {
 		out.Set("$ref", document.From("#/$defs/"+name))
 	}
@@ -81,20 +97,21 @@ func (r *rewriter) rewrite(schema, whole *document.Value) *document.Value {
 			out.Set("nullable", value)
 		case slices.Contains(annotates, keyword):
 			out.Set(keyword, value)
-		case file, r.refStandsAlone && out.Get("$ref") != nil:
+		case file, r.refStandsAlone && schema.Get("$ref") != nil:
+		case (keyword == "enum" || keyword == "oneOf" || keyword == "anyOf") && len(value.Items()) == 0: // A generator's slip, which no value would fit.
 		case keyword == "required" && value.Kind() == document.Array:
-			out.Set(keyword, r.required(value, whole))
+			out.Set(keyword, r.required(value, together))
 		case keyword == "format" && value.Text() == "byte":
 			out.Set("contentEncoding", bytesSchema.Get("contentEncoding"))
 		case keyword == "enum" && schema.Get("type").Text() == "string":
 			out.Set(keyword, value.Map(asString))
 		case slices.Contains(constrains, keyword):
 			out.Set(keyword, value)
-		case keyword == "allOf":
-			out.Set(keyword, value.Map(func(part *document.Value) *document.Value { return r.rewrite(part, whole) }))
+		case keyword == "allOf", keyword == "anyOf":
+			out.Set(keyword, value.Map(part))
 		case keyword == "oneOf" && schema.Get("anyOf") == nil:
 			// The branches of real documents overlap, and leave it to a discriminator or to the server.
-			out.Set("anyOf", value.Map(r.rewriteAlone))
+			out.Set("anyOf", value.Map(part))
 		case slices.Contains(holdsMap, keyword), slices.Contains(holdsSchemas, keyword) && value.Kind() == document.Array:
 			out.Set(keyword, value.Map(r.rewriteAlone))
 		case slices.Contains(holdsSchemas, keyword):
@@ -114,15 +131,6 @@ func asString(v *document.Value) *document.Value {
 		return document.From(v.Text())
 	}
 	return v
-}
-
-// required leaves out the fields that only go the other way.
-func (r *rewriter) required(names, whole *document.Value) *document.Value {
-	flag, parts := "writeOnly", r.parts(whole, "allOf")
-	if r.request {
-		flag = "readOnly"
-	}
-	return document.From(slices.DeleteFunc(append([]string{}, names.Texts()...), func(name string) bool { return r.isFlagged(parts, name, flag) }))
 }
 
 var notInName = regexp.MustCompile(`[^\pL\pN_.-]+`)
@@ -148,12 +156,15 @@ func (r *rewriter) refer(schema *document.Value) string {
 	return r.names[target]
 }
 
-// bundle writes a rewritten schema with all that it refers to, the nearest first. Once it is over limit bytes, the rest are left open.
-func (r *rewriter) bundle(schema *document.Value, limit int) ([]byte, error) {
+// bundle writes a rewritten schema with all that it refers to, the nearest first. What would take it over limit bytes is left open.
+func (r *rewriter) bundle(root *document.Value, limit int) ([]byte, error) {
 	if r.err != nil {
 		return nil, r.err
 	}
-	text := schema.AppendJSON(nil)
+	text := root.AppendJSON(nil)
+	if err := schema.Vet(text); err != nil { // It would fail every request that has the tool.
+		return nil, err
+	}
 	if len(r.refs) == 0 {
 		return text, nil
 	}
@@ -165,13 +176,14 @@ func (r *rewriter) bundle(schema *document.Value, limit int) ([]byte, error) {
 			continue
 		}
 		written[d] = true
-		if text = append(text, `"`+d.name+`":`...); len(text) > limit {
-			text = append(text, "{},"...)
-			continue
-		}
 		if d.rewriter == nil {
 			d.rewriter = &rewriter{schemas: r.schemas, request: r.request}
+			r.files.Spend(d.source.Size()) // One definition may lie inside another.
 			d.text = d.rewriteAlone(d.source).AppendJSON(nil)
+		}
+		if text = append(text, `"`+d.name+`":`...); len(text)+len(d.text) > limit {
+			text = append(text, "{},"...)
+			continue
 		}
 		if d.err != nil {
 			return nil, d.err

@@ -5,30 +5,32 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/paddock/paddock/client/openapi/internal/document"
 )
 
-// Server returns the URL of an operation's server, or of the document's if op is nil. It may be relative, or empty.
+// Server returns the URL of an operation's server, or of the document's for the zero Operation. It may be relative.
 // Where there are several it is the first. variables replaces the defaults of the server's own.
 func (s *Spec) Server(op *Operation, variables map[string]string) (address string, err error) {
 	root := s.files.Root
-	op = cmp.Or(op, new(Operation))
 	if s.swagger {
-		scheme, host, path := "https:", root.Get("host").Text(), "/"+strings.TrimPrefix(root.Get("basePath").Text(), "/")
-		if host == "" {
-			return path, nil
-		}
-		if schemes := cmp.Or(op.value.Get("schemes"), root.Get("schemes")).Texts(); slices.Contains(schemes, "http") && !slices.Contains(schemes, "https") {
-			scheme = "http:"
-		}
-		return scheme + "//" + host + path, nil
+		return s.swaggerServer(op), nil
 	}
-	servers := slices.Concat(op.value.Get("servers").Items(), op.item.Get("servers").Items(), root.Get("servers").Items())
-	if len(servers) == 0 {
-		return "/", nil
+	var server *document.Value
+	for _, level := range []*document.Value{root, op.item, op.value} {
+		if servers := level.Get("servers").Items(); len(servers) > 0 {
+			server = servers[0]
+		}
 	}
-	return Placeholder.ReplaceAllStringFunc(servers[0].Get("url").Text(), func(placeholder string) string {
+	if !s.files.Spend(server.Get("url").Size()) {
+		return "", s.files.Refused
+	}
+	return Placeholder.ReplaceAllStringFunc(cmp.Or(server.Get("url").Text(), "/"), func(placeholder string) string {
 		name := strings.Trim(placeholder, "{}")
-		declared := servers[0].Get("variables").Get(name)
+		declared := server.Get("variables").Get(name)
+		if !s.files.Spend(declared.Size()) {
+			return ""
+		}
 		value, given := variables[name]
 		switch allowed := declared.Get("enum").Texts(); {
 		case !given && declared.Get("default") == nil:
@@ -38,6 +40,26 @@ func (s *Spec) Server(op *Operation, variables map[string]string) (address strin
 		case allowed != nil && !slices.Contains(allowed, value):
 			err = fmt.Errorf("the server's variable %q must be one of %q", name, allowed)
 		}
+		s.UsedVariables[name] = true
 		return value
 	}), err
+}
+
+// swaggerServer leaves out what the document does, which is then that of the document's own URL.
+func (s *Spec) swaggerServer(op *Operation) string {
+	root := s.files.Root
+	host, base, schemes := root.Get("host"), root.Get("basePath"), cmp.Or(op.value.Get("schemes"), root.Get("schemes"))
+	if !s.files.Spend(host.Size() + base.Size() + schemes.Size()) {
+		return ""
+	}
+	address := "/" + strings.TrimPrefix(base.Text(), "/")
+	if host.Text() == "" {
+		return address
+	}
+	for _, scheme := range []string{"https", "http"} {
+		if slices.Contains(schemes.Texts(), scheme) {
+			return scheme + "://" + host.Text() + address
+		}
+	}
+	return "//" + host.Text() + address
 }

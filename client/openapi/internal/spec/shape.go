@@ -19,6 +19,9 @@ func (s *schemas) parts(schema *document.Value, keywords ...string) []*document.
 		for _, keyword := range keywords {
 			next = append(next, parts[i].Get(keyword).Items()...)
 		}
+		if !s.files.Spend(document.Step * len(next)) {
+			break
+		}
 		for _, part := range next {
 			if part != nil && len(parts) < maxParts && !slices.Contains(parts, part) {
 				parts = append(parts, part)
@@ -35,7 +38,7 @@ func (s *schemas) properties(schema *document.Value) iter.Seq2[string, *document
 	return func(yield func(string, *document.Value) bool) {
 		for _, part := range s.parts(schema, everyBranch...) {
 			for name, property := range part.Get("properties").Members() {
-				if !yield(name, property) {
+				if !s.files.Spend(document.Step) || !yield(name, property) {
 					return
 				}
 			}
@@ -52,7 +55,7 @@ func (s *schemas) objectShape(schema *document.Value) (object bool, fields []str
 		if more := part.Get("additionalProperties"); more.True() || more.Kind() == document.Object || part.Get("patternProperties") != nil {
 			return true, nil
 		}
-		object = object || slices.Contains(part.Get("type").Texts(), "object")
+		object = object || s.files.Spend(part.Get("type").Size()) && slices.Contains(part.Get("type").Texts(), "object")
 	}
 	return object, fields
 }
@@ -62,17 +65,14 @@ func (s *schemas) isFile(schema *document.Value) bool {
 	return slices.ContainsFunc(s.parts(schema, everyBranch...), saysFile)
 }
 
+// holdsFiles reports whether a value is raw bytes, or a list of such.
+func (s *schemas) holdsFiles(schema *document.Value) bool {
+	return slices.ContainsFunc(s.parts(schema, everyBranch...), func(part *document.Value) bool { return saysFile(part) || s.isFile(part.Get("items")) })
+}
+
 // saysFile knows the ways of Swagger 2, OpenAPI 3.0 and 3.1.
 func saysFile(schema *document.Value) bool {
 	encoding, mediaType := schema.Get("contentEncoding").Text(), schema.Get("contentMediaType").Text()
 	return schema.Get("type").Text() == "file" || schema.Get("format").Text() == "binary" || encoding == "binary" ||
-		encoding == "" && mediaType != "" && KindOf(mediaType) == Bytes
-}
-
-// isFlagged reports whether one of a value's schemas gives a field a flag, such as readOnly.
-func (s *schemas) isFlagged(parts []*document.Value, field, flag string) bool {
-	return slices.ContainsFunc(parts, func(part *document.Value) bool {
-		property := part.Get("properties").Get(field)
-		return property != nil && slices.ContainsFunc(s.parts(property, "allOf"), func(v *document.Value) bool { return v.Get(flag).True() })
-	})
+		encoding == "" && mediaType != "" && len(mediaType) < 256 && KindOf(mediaType) == Bytes
 }

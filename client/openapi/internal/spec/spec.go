@@ -15,8 +15,11 @@ import (
 	"github.com/paddock/paddock/internal/format"
 )
 
-// maxOperations bounds a document.
-const maxOperations = 20_000
+// maxOperations bounds a document, and maxPath an operation's path.
+const (
+	maxOperations = 20_000
+	maxPath       = 2048
+)
 
 // Spec is a document. Only [Spec.Read] reads an operation beyond its heading, so one that nobody wants can do no harm.
 type Spec struct {
@@ -25,7 +28,9 @@ type Spec struct {
 	// Faulty has the paths that could not be read.
 	Faulty []error
 	// Keys names the headers, query parameters and cookies that carry credentials, in lower case.
-	Keys []string
+	Keys map[string]bool
+	// UsedVariables names the variables that [Spec.Server] has taken from its caller.
+	UsedVariables map[string]bool
 
 	files   *document.Set
 	swagger bool
@@ -55,7 +60,7 @@ func New(files *document.Set) (*Spec, error) {
 	root := files.Root
 	s := &Spec{
 		Title: root.Get("info").Get("title").Text(), Description: root.Get("info").Get("description").Text(),
-		files: files, swagger: root.Get("openapi") == nil,
+		Keys: map[string]bool{}, UsedVariables: map[string]bool{}, files: files, swagger: root.Get("openapi") == nil,
 	}
 	version := cmp.Or(root.Get("openapi"), root.Get("swagger")).Text()
 	switch major, _, _ := strings.Cut(version, "."); {
@@ -66,8 +71,8 @@ func New(files *document.Set) (*Spec, error) {
 	}
 	s.schemas = newSchemas(files, s.swagger || strings.HasPrefix(version, "3.0"))
 	for _, scheme := range cmp.Or(root.Get("components").Get("securitySchemes"), root.Get("securityDefinitions")).Members() {
-		if scheme.Get("type").Text() == "apiKey" {
-			s.Keys = append(s.Keys, strings.ToLower(scheme.Get("name").Text()))
+		if scheme, _ := files.Resolve(scheme); scheme.Get("type").Text() == "apiKey" {
+			s.Keys[strings.ToLower(scheme.Get("name").Text())] = true
 		}
 	}
 	paths, err := files.Resolve(root.Get("paths"))
@@ -80,7 +85,7 @@ func New(files *document.Set) (*Spec, error) {
 		}
 	}
 	if len(s.Operations) == 0 {
-		return nil, cmp.Or(err, errors.Join(s.Faulty...), errors.New(`it has no operations under "paths"`))
+		return nil, cmp.Or(err, cmp.Or(s.Faulty...), errors.New(`it has no operations under "paths"`))
 	}
 	return s, nil
 }
@@ -114,6 +119,8 @@ func (s *Spec) Read(op *Operation) error {
 	switch {
 	case op.value.Kind() != document.Object:
 		return errors.New("it is not an object")
+	case len(op.Path) > maxPath:
+		return fmt.Errorf("its path is over %d bytes long", maxPath)
 	case op.Method == "TRACE":
 		return errors.New("TRACE would show the credentials")
 	}

@@ -3,6 +3,7 @@ package spec
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/paddock/paddock/client/openapi/internal/document"
 )
@@ -16,14 +17,19 @@ func isSwaggerBody(parameter *document.Value) bool {
 
 // mediaTypes returns what an operation consumes or produces.
 func (s *Spec) mediaTypes(op *Operation, key string) []string {
-	if types := cmp.Or(op.value.Get(key), s.files.Root.Get(key)).Texts(); types != nil {
-		return types
+	if types := cmp.Or(op.value.Get(key), s.files.Root.Get(key)); len(types.Texts()) > 0 && s.files.Spend(types.Size()) {
+		return types.Texts()
 	}
 	return []string{"application/json"}
 }
 
 func (s *Spec) readSwaggerBody(op *Operation, declared []*document.Value) (*Body, error) {
 	consumed := s.mediaTypes(op, "consumes")
+	for _, p := range declared {
+		if types := p.Get("enum").Texts(); types != nil && p.Get("in").Text() == Header && strings.EqualFold(p.Get("name").Text(), "Content-Type") {
+			consumed = types
+		}
+	}
 	var fields []*document.Value
 	for _, p := range declared {
 		switch p.Get("in").Text() {
@@ -41,12 +47,15 @@ func (s *Spec) readSwaggerBody(op *Operation, declared []*document.Value) (*Body
 	consumes := func(kind Kind) bool {
 		return slices.ContainsFunc(consumed, func(t string) bool { return KindOf(t) == kind })
 	}
+	if consumes(Multipart) && !consumes(Form) {
+		mediaType = "multipart/form-data"
+	}
 	properties, required := document.NewObject(), []string{}
 	for _, field := range fields {
 		if properties.Set(field.Get("name").Text(), field); field.Get("required").True() {
 			required = append(required, field.Get("name").Text())
 		}
-		if s.schemas.isFile(field) || s.schemas.isFile(field.Get("items")) || consumes(Multipart) && !consumes(Form) {
+		if s.schemas.holdsFiles(field) {
 			mediaType = "multipart/form-data"
 		}
 	}

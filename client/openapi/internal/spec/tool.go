@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/paddock/paddock/client/internal/schema"
@@ -36,7 +35,7 @@ func (s *Spec) Input(op *Operation, limit int) ([]byte, error) {
 	if b := op.Body; b != nil {
 		add(BodyKey, r.body(b), b.Description, b.Required)
 		if b.Types != nil {
-			add(b.TypeKey, r.rewriteAlone(stringSchema), "The body's media type: "+strings.Join(b.Types, ", ")+".", false)
+			add(b.TypeKey, mediaTypeSchema(b.Types), "", false)
 		}
 	}
 	input := document.From(map[string]any{"type": "object", "required": required, "additionalProperties": false})
@@ -85,6 +84,13 @@ func (r *rewriter) body(b *Body) *document.Value {
 	return r.rewriteAlone(b.Media.schema)
 }
 
+func mediaTypeSchema(types []string) *document.Value {
+	if all := strings.Join(types, ", "); strings.Contains(all, "*") {
+		return document.From(map[string]any{"type": "string", "description": "The body's media type: " + all + "."})
+	}
+	return document.From(map[string]any{"enum": types, "description": "The body's media type."})
+}
+
 func anyOf(schemas ...*document.Value) *document.Value {
 	union := document.NewObject()
 	union.Set("anyOf", document.NewArray(schemas))
@@ -94,7 +100,7 @@ func anyOf(schemas ...*document.Value) *document.Value {
 // Output returns the JSON Schema of an operation's result, as [Spec.Input] does.
 func (s *Spec) Output(op *Operation, limit int) ([]byte, error) {
 	r, forms := &rewriter{schemas: s.schemas, err: op.Result.err}, op.Result.forms
-	if !slices.ContainsFunc(forms, func(m *Media) bool { return m == nil || m.Kind != Bytes }) {
+	if op.Result.Bytes {
 		return r.bundle(document.From(map[string]bool{schema.BytesKeyword: true}), limit)
 	}
 	var branches []*document.Value
