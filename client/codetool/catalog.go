@@ -3,6 +3,7 @@ package codetool
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -84,7 +85,7 @@ func (c *catalog) describe(names []string, budget int) Outcome {
 		return failure(fmt.Sprintf("Give 1 to %d names, each as provider.tool; search finds them.", maxDescribed))
 	}
 	var chosen []int
-	var remarks []string
+	var remarks, others []string
 	wanted := make([]bool, len(c.providers))
 	for _, name := range names {
 		name = strings.TrimSuffix(strings.TrimSpace(name), "()")
@@ -92,7 +93,7 @@ func (c *catalog) describe(names []string, budget int) Outcome {
 		if i := slices.IndexFunc(c.providers, func(p client.Provider) bool { return p.Name == name }); i >= 0 {
 			wanted[i] = wanted[i] || len(c.providers[i].Tools) == 0
 		} else if c.byName[name] == nil {
-			remarks = append(remarks, c.unknown(name))
+			others = append(others, name)
 		}
 	}
 	slices.Sort(chosen)
@@ -118,12 +119,28 @@ func (c *catalog) describe(names []string, budget int) Outcome {
 			subset = append(subset, p)
 		}
 	}
-	if subset == nil {
-		return failure(strings.Join(remarks, "\n"))
-	}
 	text, err := typescript.Declarations(subset...)
 	if err != nil {
 		return Outcome{Text: err.Error(), Err: err}
+	}
+	declared := splitDeclarations(text)
+	var types []string
+	for _, name := range others {
+		if name != "" && declared[name] != "" {
+			types = append(types, name)
+		} else {
+			remarks = append(remarks, c.unknown(name))
+		}
+	}
+	if subset == nil {
+		return failure(strings.Join(remarks, "\n"))
+	}
+	if len(text) > budget {
+		var left []string
+		if text, left = declared.nearest(types, budget-budget/4); left != nil {
+			remarks = append(remarks, fmt.Sprintf("[cut: %s. To see some, give describe their names together with this tool's: %s]",
+				plural(len(left), "type"), format.Clip(strings.Join(left, ", "), budget/8)))
+		}
 	}
 	for _, remark := range remarks {
 		text += "// " + remark + "\n"
@@ -132,7 +149,7 @@ func (c *catalog) describe(names []string, budget int) Outcome {
 }
 
 // fitting counts how many of the entries can be declared within most of a budget.
-// Half a declaration is of no use, so the first counts whatever its size.
+// The first counts whatever its size, since its farthest types can be left out.
 func (c *catalog) fitting(entries []int, budget int) int {
 	remaining := budget - budget/4
 	for count, i := range entries {
@@ -143,6 +160,43 @@ func (c *catalog) fitting(entries []int, budget int) int {
 		}
 	}
 	return len(entries)
+}
+
+// declarations has each named type's text, with its comment, and that of the providers under "".
+type declarations map[string]string
+
+var (
+	declarationStart = regexp.MustCompile(`(?m)^(?:/\*\*(?s:.*?)\*/\n)?(?:type (\S+) =|declare const )`)
+	identifier       = regexp.MustCompile(`[\pL\pM\pN_$]+`)
+)
+
+func splitDeclarations(text string) declarations {
+	d, end := declarations{}, len(text)
+	for _, at := range slices.Backward(declarationStart.FindAllStringSubmatchIndex(text, -1)) {
+		name := text[max(at[2], 0):max(at[3], 0)]
+		d[name], end = text[at[0]:end]+d[name], at[0]
+	}
+	return d
+}
+
+// nearest gives the named types, or else the providers, and then the types that they lead to, while those fit.
+// It also names the types that the text uses and lacks.
+func (d declarations) nearest(first []string, budget int) (text string, left []string) {
+	if first == nil {
+		first = []string{""}
+	}
+	queue, seen := slices.Clone(first), map[string]bool{}
+	for i := 0; i < len(queue); i++ {
+		switch name := queue[i]; {
+		case seen[name]:
+		case i > 0 && len(text)+len(d[name]) > budget:
+			seen[name], left = true, append(left, name)
+		default:
+			seen[name], text = true, text+d[name]
+			queue = append(queue, slices.DeleteFunc(identifier.FindAllString(d[name], -1), func(word string) bool { return d[word] == "" })...)
+		}
+	}
+	return text, left
 }
 
 func failure(text string) Outcome { return Outcome{Text: text, Err: errors.New(text)} }

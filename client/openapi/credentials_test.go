@@ -57,6 +57,11 @@ func TestCredentialIsHiddenHoweverItIsEscaped(t *testing.T) {
 	holds(t, eval(t, load(t, gives(""), openapi.Config{URL: "http://api.test", Headers: bearer, HTTPClient: &http.Client{Transport: failing}}), "api.op()"), ": [credential]")
 }
 
+func TestKeyAsTheUserOfALoginIsHidden(t *testing.T) {
+	m := newMock(t, answer(401, "no such key: hunter2"))
+	holds(t, eval(t, load(t, gives(""), openapi.Config{URL: strings.Replace(m.URL, "//", "//hunter2:x@", 1)}), "api.op()"), "key: [credential]")
+}
+
 func TestCredentialsAreNotTheProgramsToSet(t *testing.T) {
 	m := newMock(t, nil)
 	p := load(t, v3("get /x", `parameters: [{name: key, in: query, required: true}, {name: x-tenant, in: header, required: true},

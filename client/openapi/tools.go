@@ -68,13 +68,14 @@ func (op *operation) describe() string {
 	if len(op.Tags) > 0 {
 		facts += " (" + strings.Join(op.Tags, ", ") + ")"
 	}
-	if len(op.Result.Headers) > 0 {
-		facts += ". Headers in .raw(): " + strings.Join(op.Result.Headers, ", ")
-	}
 	if op.Deprecated {
 		facts += ". Deprecated"
 	}
-	return paragraphs(format.Clip(paragraphs(op.Summary, op.Description), maxDescription), format.Clip(facts, maxOverview))
+	var headers string
+	if len(op.Result.Headers) > 0 {
+		headers = "Headers in .raw(): " + strings.Join(op.Result.Headers, ", ")
+	}
+	return paragraphs(format.Clip(paragraphs(op.Summary, op.Description), maxDescription), format.Clip(facts, maxOverview), format.Clip(headers, maxOverview))
 }
 
 func paragraphs(texts ...string) string {

@@ -54,7 +54,7 @@ type target struct {
 // It reports false once the document is refused.
 func (s *Set) Spend(size int) bool {
 	if s.spent += size; s.Refused == nil && s.spent > maxSize+repeatsPerByte*s.size {
-		s.Refused = &Refusal{"its references or aliases repeat too much of it; keep only the operations that you need"}
+		s.Refused = &Refusal{"its references, aliases or names repeat too much; keep only the operations that you need"}
 	}
 	return s.Refused == nil
 }

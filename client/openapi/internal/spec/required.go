@@ -25,7 +25,7 @@ func (r *rewriter) goesOtherWay(together ...*document.Value) func(field string) 
 		parts = append(parts, r.parts(schema, "allOf")...)
 	}
 	return func(field string) bool {
-		return r.files.Spend(len(field)+len(parts)) && slices.ContainsFunc(parts, func(part *document.Value) bool {
+		return r.files.Spend(len(field)+document.Step+len(parts)) && slices.ContainsFunc(parts, func(part *document.Value) bool {
 			property := part.Get("properties").Get(field)
 			return property != nil && slices.ContainsFunc(r.parts(property, "allOf"), func(v *document.Value) bool { return v.Get(flag).True() })
 		})
