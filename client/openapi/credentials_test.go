@@ -47,9 +47,9 @@ func TestEchoedCredentialsAreHidden(t *testing.T) {
 func TestCredentialIsHiddenHoweverItIsEscaped(t *testing.T) {
 	headers := map[string]string{"Authorization": "Bearer ab+c/d==", "X-Key": "ab+c/d==more", "X-Token": "short"}
 	for _, spelling := range []string{`ab+c/d==`, `ab+c\/d==`, `ab\u002Bc/d\u003d\u003d`, `ab%2bc%2Fd%3D%3D`, `ab&#43;c&#x2F;d==`, `ab+c/d==more`} {
-		for _, mediaType := range []string{"text/plain", "application/zip"} {
+		for declared, mediaType := range map[string]string{"": "text/plain", "text/plain: {}": "application/zip", "application/zip: {}": "application/zip"} {
 			m := newMock(t, answer(200, "short "+spelling, "Content-Type", mediaType))
-			p := load(t, gives(""), openapi.Config{URL: m.URL, Headers: headers})
+			p := load(t, gives(declared), openapi.Config{URL: m.URL, Headers: headers})
 			same(t, eval(t, p, "api.op().then(v => v.buffer ? new TextDecoder().decode(v) : v)"), "short [credential]")
 		}
 	}
@@ -102,6 +102,14 @@ func TestOwnClientGetsTheJobsContext(t *testing.T) {
 	config.HTTPClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	holds(t, eval(t, load(t, gives(""), config), "api.op()"), "HTTP_302")
 	m.only(t)
+}
+
+func TestRedirectWithinTheOrigin(t *testing.T) {
+	m := newMock(t, inTurn(answer(302, "", "Location", "/y"), answer(204, "")))
+	eval(t, load(t, gives(""), openapi.Config{URL: m.URL + "?key=hunter2", Headers: bearer}), "api.op()")
+	next := m.take()[1]
+	same(t, next.Header.Get("Authorization"), "Bearer hunter2")
+	same(t, next.Referer(), "") // Servers log it, and it would have the query.
 }
 
 func TestRedirectsToAnotherOrigin(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -37,7 +38,9 @@ func realPath(t testing.TB, name string) string {
 
 func loadFile(t testing.TB, name, path, url string) client.Provider {
 	t.Helper()
-	provider, warnings, err := openapi.Load(t.Context(), openapi.Config{Name: name, Document: path, URL: url})
+	// A mock that closes also closes the default transport's idle connections, which can cut off a parallel test's call.
+	own := &http.Client{Transport: new(http.Transport)}
+	provider, warnings, err := openapi.Load(t.Context(), openapi.Config{Name: name, Document: path, URL: url, HTTPClient: own})
 	if err != nil || warnings != nil {
 		t.Fatalf("got %v and the warnings %q", err, warnings)
 	}
