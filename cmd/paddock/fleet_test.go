@@ -167,6 +167,9 @@ func TestEveryFlagHasAVariableAndIsDocumented(t *testing.T) {
 			if slices.Contains([]string{"durable", "input", "reason", "value", "error", "again"}, flag.Name) {
 				want = "" // one left in a shell would name, feed or decide a run unseen
 			}
+			if command.Name == "mcp" && flag.Name == "token-file" {
+				want = "PADDOCK_MCP_TOKEN_FILE" // the nodes' tokens are not the hosts'
+			}
 			if strings.Join(flag.Envs, " ") != want {
 				t.Errorf("%s --%s has the variables %q, want %s", command.Name, flag.Name, flag.Envs, want)
 			}

@@ -66,6 +66,8 @@ func (c *mcpCommand) Run(parsed *kong.Context) error {
 		if authorize, err = worker.TokenFile(c.TokenFile); err != nil {
 			return usage(err)
 		}
+	} else if c.HTTP != "" && os.Getenv("PADDOCK_TOKEN_FILE") != "" {
+		logger.Warn("PADDOCK_TOKEN_FILE is for nodes, so hosts need no token; to require one, give --token-file")
 	}
 	var undo cleanup
 	defer undo.run()
