@@ -39,7 +39,7 @@ func (t *tenant) result(outcome codetool.Outcome) *sdk.CallToolResult {
 	text := outcome.Text + t.describeDown(outcome.Result)
 	paused := errors.Is(outcome.Err, protocol.Paused)
 	if paused {
-		text += "\n\n[the user sees how to decide with `paddock runs show " + outcome.DurableID + "`; deciding is not for you]"
+		text += "\n\n[the user sees how to decide with `paddock runs show " + outcome.DurableID + "`, adding any --store that the gateway has; deciding is not for you]"
 	}
 	content := structured{OK: outcome.Err == nil, Value: outcome.Value(), ID: outcome.DurableID}
 	if content.OK {
