@@ -77,6 +77,7 @@ func TestBodies(t *testing.T) {
 		"ASP.NET file": {takes("multipart/form-data: {schema: {properties: {f: {$ref: '#/IFormFile'}}}, encoding: {f: {style: form}, l: {style: form}}}", "IFormFile: "+binary),
 			"body: {l: [1, 2], f: " + twoBytes + "}", "l|||1 l|||2 " + asFile},
 		"Swagger JSON":  {v2("post /x", "parameters: [{in: body, name: pet, schema: {}}]"), `body: [1]`, "application/json [1]"},
+		"go-swagger":    {v2("post /x", "parameters: [{in: body, name: b, schema: {type: string, x-nullable: true}}]"), `body: null`, "application/json null"},
 		"Swagger form":  {v2("post /x", "parameters: [{in: formData, name: l, type: array, required: true}]"), `body: {l: [1, 2]}`, form + " l=1,2"},
 		"Swagger file":  {v2("post /x", "parameters: [{in: formData, name: f, type: file}]"), "body: {f: " + twoBytes + "}", asFile},
 		"Swagger bytes": {v2("post /x", "parameters: [{in: body, name: b, schema: "+binary+"}]", "consumes: [text/plain, application/json]"), "body: " + twoBytes, "application/octet-stream \x00\xff"},

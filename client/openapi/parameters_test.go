@@ -77,6 +77,7 @@ func TestParameterValues(t *testing.T) {
 		{"in: query, allowReserved: true", `"a/b:c&d=e#"`, "color=a/b:c%26d%3De%23"},
 		{"in: query, explode: false", `["a,b", "c"]`, "color=a%2Cb,c"},
 		{"in: query, schema: {type: object}", `{"a&b": 1}`, "a%26b=1"},
+		{"in: query, schema: {type: object}", `{page: 1, sort: ["a", "b"]}`, "page=1&sort=a&sort=b"},
 		{"in: query, content: {application/json: {}}", `{a: [1]}`, "color=%7B%22a%22%3A%5B1%5D%7D"},
 		{"in: query, schema: {anyOf: [{type: string}, {type: 'null'}]}", `null`, ""},
 		{"in: query, schema: {type: string, enum: [1.10, true]}", `"1.10"`, "color=1.10"},
@@ -106,6 +107,7 @@ func TestParameterStaysAValue(t *testing.T) {
 		{"in: query, schema: {type: object}}, {name: user, in: query", `{user: 1}`, "not one of its fields"},
 		{"in: query, style: deepObject}, {name: 'color[user]', in: query", `{user: 1}`, "not one of its fields"},
 		{"in: query, style: deepObject", `{"a][b": 1}`, "square bracket"},
+		{"in: query, schema: {type: object}", `{["k".repeat(300)]: [1, 2]}`, "bytes long"},
 		{"in: query, style: deepObject", `{["k".repeat(300)]: [1]}`, "bytes long"},
 	} {
 		refuses(t, withColor(v3, c.fields), "{color: "+c.value+"}", c.why)

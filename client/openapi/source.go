@@ -95,7 +95,7 @@ func (a *api) download(ctx context.Context, u *url.URL) (io.ReadCloser, error) {
 	if a.url != nil && origin(u) == a.origin {
 		credentials.addTo(request)
 	}
-	response, err := a.do(request, credentials) //nolint:bodyclose // The caller closes it.
+	response, err := a.do(request, credentials)
 	switch {
 	case err != nil:
 		err = errors.New(credentials.hideInError(err.Error()))

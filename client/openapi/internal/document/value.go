@@ -109,7 +109,10 @@ func (v *Value) Get(key string) *Value {
 // Members yields an object's members in order.
 func (v *Value) Members() iter.Seq2[string, *Value] {
 	return func(yield func(string, *Value) bool) {
-		for i := 0; v != nil && i < len(v.keys) && yield(v.keys[i], v.items[i]); i++ {
+		for i := 0; v != nil && i < len(v.keys); i++ {
+			if !yield(v.keys[i], v.items[i]) {
+				return
+			}
 		}
 	}
 }

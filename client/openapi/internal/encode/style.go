@@ -45,8 +45,17 @@ func pairs(name string, v *document.Value, style spec.Style, escape func(string)
 		out = append(out, pair{name, text})
 	}
 	for key, member := range v.Members() {
-		if member.Kind() != document.Null {
-			out = append(out, pair{key, textOf(member)})
+		values := []*document.Value{member}
+		if member.Kind() == document.Array && style.Name == "form" && style.Explode {
+			values = member.Items() // The specification leaves this open. Spring and ASP.NET read a repeated key.
+		}
+		for _, value := range values {
+			if len(key) > maxKey && len(values) > 1 {
+				return nil, fmt.Errorf("the key of a list is over %d bytes long", maxKey)
+			}
+			if value.Kind() != document.Null {
+				out = append(out, pair{key, textOf(value)})
+			}
 		}
 	}
 	var items []string
@@ -91,8 +100,8 @@ func join(items []string, separator string) (string, error) {
 
 // deepPairs writes name[key][key]=value.
 func deepPairs(name string, v *document.Value, escape func(string) string) (out []pair, err error) {
-	if len(name) > maxDeepName {
-		return nil, fmt.Errorf("its keys, one inside another, are over %d bytes long", maxDeepName)
+	if len(name) > maxKey {
+		return nil, fmt.Errorf("its keys, one inside another, are over %d bytes long", maxKey)
 	}
 	add := func(key string, member *document.Value) {
 		inner, innerErr := deepPairs(name+"["+key+"]", member, escape)
@@ -115,8 +124,8 @@ func deepPairs(name string, v *document.Value, escape func(string) string) (out 
 	return out, err
 }
 
-// maxDeepName bounds a name that every value inside it repeats.
-const maxDeepName = 256
+// maxKey bounds a name that every value inside it repeats.
+const maxKey = 256
 
 // expand writes a value for a path or a header, in the style simple, label or matrix.
 func expand(name string, v *document.Value, style spec.Style, escape func(string) string) (string, error) {

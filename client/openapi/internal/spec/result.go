@@ -2,6 +2,7 @@ package spec
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -42,7 +43,7 @@ func (s *Spec) readResult(op *Operation) (r Result) {
 			r.Headers = append(r.Headers, strings.ToLower(name))
 		}
 		var form *Media
-		if status != "204" && op.Method != "HEAD" {
+		if status != "204" && op.Method != http.MethodHead {
 			form = s.readResponse(op, response)
 		}
 		if r.forms = append(r.forms, form); form != nil && form.Type != "" {

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -121,7 +122,7 @@ func (s *Spec) Read(op *Operation) error {
 		return errors.New("it is not an object")
 	case len(op.Path) > maxPath:
 		return fmt.Errorf("its path is over %d bytes long", maxPath)
-	case op.Method == "TRACE":
+	case op.Method == http.MethodTrace:
 		return errors.New("TRACE would show the credentials")
 	}
 	declared, err := s.declaredParameters(op)
