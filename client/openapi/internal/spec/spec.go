@@ -1,7 +1,7 @@
 // Package spec reads the operations of an OpenAPI 3 or Swagger 2 document, in one form for both.
 //
-// It is our own because kin-openapi gives up the whole document over one faulty reference or keyword, rounds big
-// integers, loses the order of fields, and drops collectionFormat when it converts. That library checks our requests in tests.
+// It is our own because kin-openapi gives up the whole document over one faulty reference or keyword, holds bounds as
+// floats, loses the order of fields, and converts collectionFormat only in a query. That library checks our requests in tests.
 package spec
 
 import (
