@@ -10,7 +10,6 @@ import (
 	"fmt"
 
 	"github.com/paddock/paddock/client"
-	"github.com/paddock/paddock/client/typescript"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -90,15 +89,12 @@ func New(executor Executor, config Config) (*Set, error) {
 	case budget < minOutput:
 		return nil, fmt.Errorf("MaxOutput (--max-output) is %d bytes, and must be at least %d", budget, minOutput)
 	}
-	declarations, err := typescript.Declarations(config.Request.Providers...)
+	declarations, fit, err := declare(config.Request.Providers, cmp.Or(config.MaxDeclarations, DefaultMaxDeclarations))
 	if err != nil {
 		return nil, err
 	}
 	catalog := newCatalog(config.Request.Providers)
-	set := &Set{
-		discovery: declarations != "" && len(declarations) > cmp.Or(config.MaxDeclarations, DefaultMaxDeclarations),
-		executor:  executor, request: config.Request, budget: budget,
-	}
+	set := &Set{discovery: !fit, executor: executor, request: config.Request, budget: budget}
 	if config.Stateful {
 		set.conversation = newConversation(executor)
 	}

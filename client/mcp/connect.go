@@ -84,7 +84,7 @@ func Connect(ctx context.Context, config Config) (*Connection, error) {
 		u := &upstream{
 			server: config.Servers[i], name: name, ctx: lifetime, changed: c.announce, wake: make(chan struct{}, 1),
 			transport: cmp.Or(config.Transport, http.DefaultTransport), startTimeout: cmp.Or(config.StartTimeout, time.Minute),
-			elicitation: config.Elicitation, logger: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
+			elicitation: config.Elicitation, keepTrying: config.KeepTrying, logger: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
 			links:    links{held: map[credentialKey]*heldLink{}, evicted: map[credentialKey]bool{}},
 			pins:     pins{byRun: map[string]*session.Session{}},
 			provider: client.Provider{Name: name, Description: "This MCP server has not started, so it has no tools for now. It is being tried again."},

@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/paddock/paddock/client/internal/headers"
 )
 
 type headersKey struct{ server string }
@@ -17,15 +19,8 @@ type headersKey struct{ server string }
 //
 // Each set of headers has a session of its own at the server, since servers bind a session to its
 // user. Headers that only trace a request, such as traceparent and X-Request-Id, do not count.
-func WithHeaders(ctx context.Context, server string, headers http.Header) context.Context {
-	merged := http.Header{}
-	if outer, ok := ctx.Value(headersKey{server}).(http.Header); ok {
-		maps.Copy(merged, outer)
-	}
-	for name, values := range headers.Clone() {
-		merged[http.CanonicalHeaderKey(name)] = values
-	}
-	return context.WithValue(ctx, headersKey{server}, merged)
+func WithHeaders(ctx context.Context, server string, header http.Header) context.Context {
+	return headers.With(ctx, headersKey{server}, header)
 }
 
 // tracing names the headers that describe one request, and not who makes it.
@@ -33,11 +28,10 @@ var tracing = []string{"Traceparent", "Tracestate", "Baggage", "X-Request-Id", "
 
 // credential returns the headers of ctx that may say who calls the server.
 func (s Server) credential(ctx context.Context) http.Header {
-	given, _ := ctx.Value(headersKey{s.Name}).(http.Header)
 	if s.URL == "" {
 		return nil
 	}
-	kept := given.Clone()
+	kept := headers.From(ctx, headersKey{s.Name}).Clone()
 	maps.DeleteFunc(kept, func(name string, _ []string) bool { return slices.Contains(tracing, name) })
 	return kept
 }
@@ -57,7 +51,7 @@ func (t *headerTransport) RoundTrip(request *http.Request) (*http.Response, erro
 			request.Header.Set(name, value)
 		}
 		maps.Copy(request.Header, t.credential)
-		given, _ := request.Context().Value(headersKey{t.server.Name}).(http.Header)
+		given := headers.From(request.Context(), headersKey{t.server.Name})
 		for _, name := range tracing {
 			if values := given[name]; values != nil {
 				request.Header[name] = values

@@ -224,3 +224,10 @@ func TestAnUntypedURLFallsBackToTheEventStream(t *testing.T) {
 		t.Errorf("got %s, %v", got, err)
 	}
 }
+
+func TestAResetStreamIsNotSentAgain(t *testing.T) {
+	url, transport, requests := testkit.ResettingServer(t)
+	if _, err := Connect(t.Context(), Config{Servers: []Server{{Name: "crm", URL: url}}, Transport: transport, StartTimeout: testkit.Patience}); err == nil || requests.Load() != 1 {
+		t.Errorf("%d requests gave %v", requests.Load(), err)
+	}
+}

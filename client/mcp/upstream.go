@@ -22,6 +22,7 @@ type upstream struct {
 	transport    http.RoundTripper
 	startTimeout time.Duration
 	elicitation  bool
+	keepTrying   bool
 	logger       *slog.Logger
 	// ctx ends when the connection is closed.
 	ctx context.Context
@@ -72,7 +73,7 @@ func (u *upstream) follow(l *link, started chan<- error) {
 			started = nil
 		}
 		if err != nil {
-			if !retry.Wait(u.ctx) {
+			if _, failure := u.current(); failure != nil && !u.keepTrying || !retry.Wait(u.ctx) {
 				return
 			}
 			continue

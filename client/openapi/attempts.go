@@ -1,8 +1,6 @@
 package openapi
 
 import (
-	"context"
-	"errors"
 	"net/http"
 	"net/http/httptrace"
 	"strings"
@@ -18,8 +16,6 @@ var keyHeaders = []string{"Idempotency-Key", "X-Idempotency-Key"}
 // Over HTTP/1 it does so for a read, or one with a key, whose reused connection broke. Over HTTP/2 it does so for any whose stream was reset.
 type attempts struct {
 	written, answered atomic.Int32
-	// stop ends the call.
-	stop context.CancelCauseFunc
 }
 
 // unanswered reports whether an attempt has left and got no answer.
@@ -35,19 +31,18 @@ func (a *attempts) watch(request *http.Request) (_ *http.Request, neverLeft func
 			request.Header.Del(name) // net/http would take a blank one for a key.
 		}
 	}
+	ctx := request.Context()
+	if !repeatable {
+		ctx = hop.Once(ctx)
+	}
 	var traced atomic.Bool
 	before := a.written.Load()
 	trace := &httptrace.ClientTrace{
-		GetConn: func(string) { traced.Store(true) },
-		GotConn: func(httptrace.GotConnInfo) {
-			if !repeatable && a.unanswered() {
-				a.stop(errors.New("its connection broke"))
-			}
-		},
+		GetConn:              func(string) { traced.Store(true) },
 		WroteHeaders:         func() { a.written.Add(1) },
 		GotFirstResponseByte: func() { a.answered.Add(1) },
 	}
 	// A transport of the caller's may not trace, so a request counts as having left unless it is seen not to have.
-	return request.WithContext(httptrace.WithClientTrace(request.Context(), trace)),
+	return request.WithContext(httptrace.WithClientTrace(ctx, trace)),
 		func() bool { return traced.Load() && a.written.Load() == before && !a.unanswered() }
 }

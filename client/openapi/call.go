@@ -63,9 +63,9 @@ func (op *operation) call(ctx context.Context, input json.RawMessage) (any, erro
 	if id, ok := client.CallIDFromContext(ctx); ok && op.keyHeader != "" && strings.TrimSpace(request.Header.Get(op.keyHeader)) == "" {
 		request.Header.Set(op.keyHeader, id.Key())
 	}
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	sent := &attempts{stop: stop}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	sent := new(attempts)
 	for retries := 0; ; retries++ {
 		response, err := op.send(ctx, request, c, sent)
 		if err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/paddock/paddock/client/internal/headers"
 	"github.com/paddock/paddock/client/openapi/internal/spec"
 )
 
@@ -18,15 +19,8 @@ type headersKey struct{ provider string }
 
 // WithHeaders returns a context whose calls to the provider of that name carry these headers, in place of
 // configured ones of the same names. Give it to Execute, and a program's calls are made as that user.
-func WithHeaders(ctx context.Context, provider string, headers http.Header) context.Context {
-	merged := http.Header{}
-	if outer, ok := ctx.Value(headersKey{provider}).(http.Header); ok {
-		maps.Copy(merged, outer)
-	}
-	for name, values := range headers.Clone() {
-		merged[http.CanonicalHeaderKey(name)] = values
-	}
-	return context.WithValue(ctx, headersKey{provider}, merged)
+func WithHeaders(ctx context.Context, provider string, header http.Header) context.Context {
+	return headers.With(ctx, headersKey{provider}, header)
 }
 
 // credentials is all that the caller adds to a request.
@@ -39,7 +33,7 @@ type credentials struct {
 
 func (a *api) credentials(ctx context.Context) credentials {
 	c := credentials{a.configured.header.Clone(), a.configured.query, a.keys}
-	given, _ := ctx.Value(headersKey{a.name}).(http.Header)
+	given := headers.From(ctx, headersKey{a.name})
 	maps.Copy(c.header, given)
 	return c
 }

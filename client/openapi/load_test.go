@@ -132,7 +132,6 @@ func TestSmallDocumentCannotBlowUp(t *testing.T) {
 		"parameters": operations("{get: {parameters: [{$ref: '#/a'}]}}") + "a: {name: a, in: query, description: " + long + "}",
 		"fields":     operations("{get: {parameters: [{name: a, in: query, schema: {$ref: '#/a'}}]}}") + "a: {properties: {" + numbered(3000, "k@: {},") + "}}",
 		"branches":   operations("{get: {parameters: [{name: a, in: query, schema: {$ref: '#/a'}}]}}") + "a: {anyOf: [" + numbered(3000, "{},") + "]}",
-		"names":      operations("{get: {operationId: a}}"),
 		"variables":  operations("{get: {}}") + "servers: [{url: '" + numbered(1000, "{a}") + "', variables: {a: {default: " + long + "}}}]",
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -14,7 +14,6 @@ import (
 
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/internal/names"
-	"github.com/paddock/paddock/client/openapi/internal/document"
 	"github.com/paddock/paddock/client/openapi/internal/spec"
 	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/internal/message"
@@ -90,7 +89,7 @@ func (l *loader) load(ctx context.Context) (provider client.Provider, err error)
 		return provider, fmt.Errorf("%s: %w", source.name, err)
 	}
 	l.api.keys = l.spec.Keys
-	operations, err := l.operations(source.files)
+	operations, err := l.operations()
 	if err == nil {
 		err = l.findServers(operations, source.url)
 	}
@@ -102,15 +101,10 @@ func (l *loader) load(ctx context.Context) (provider client.Provider, err error)
 }
 
 // operations returns those that the filters keep, and that can be read. Filters change no name.
-func (l *loader) operations(files *document.Set) (kept []*operation, _ error) {
-	wanted, alike := make([]string, len(l.spec.Operations)), map[string]int{}
+func (l *loader) operations() (kept []*operation, _ error) {
+	wanted := make([]string, len(l.spec.Operations))
 	for i, op := range l.spec.Operations {
 		wanted[i] = cmp.Or(strings.TrimSpace(op.ID), strings.Trim(notInName.ReplaceAllString(strings.ToLower(op.Method)+op.Path, "_"), "_"))
-		// To number a name, each one like it is tried.
-		stem := strings.TrimRight(protocol.Alias(format.Clip(wanted[i], 240)), "_")
-		if alike[stem]++; !files.Spend(document.Step * alike[stem]) {
-			return nil, files.Refused
-		}
 	}
 	all := make([]*operation, len(wanted))
 	for i, name := range names.Tools(wanted) {

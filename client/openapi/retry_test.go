@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -14,8 +12,6 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
-
-	"golang.org/x/net/http2"
 
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/durable"
@@ -146,33 +142,8 @@ func TestReusedConnectionBreaks(t *testing.T) {
 
 // net/http sends any request again whose HTTP/2 stream is reset with PROTOCOL_ERROR, which does not say that nothing was done.
 func TestResetStreamDoesNotRepeatAWrite(t *testing.T) {
-	var requests atomic.Int32
-	serve := func(conn net.Conn) {
-		defer conn.Close()
-		_, _ = io.CopyN(io.Discard, conn, int64(len(http2.ClientPreface)))
-		framer := http2.NewFramer(conn, conn)
-		_ = framer.WriteSettings()
-		for frame, err := framer.ReadFrame(); err == nil; frame, err = framer.ReadFrame() {
-			if header := frame.Header(); header.Type == http2.FrameHeaders {
-				code := http2.ErrCodeProtocol
-				if requests.Add(1) > 1 {
-					code = http2.ErrCodeInternal
-				}
-				_ = framer.WriteRSTStream(header.StreamID, code)
-			}
-		}
-	}
-	listener := testkit.Must(net.Listen("tcp", "127.0.0.1:0"))(t)
-	defer listener.Close()
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			go serve(conn)
-		}
-	}()
-	transport := &http.Transport{Protocols: new(http.Protocols)}
-	transport.Protocols.SetUnencryptedHTTP2(true)
-	defer transport.CloseIdleConnections()
-	p := load(t, v3("post /x", ""), openapi.Config{URL: "http://" + listener.Addr().String(), HTTPClient: &http.Client{Transport: transport}})
+	url, transport, requests := testkit.ResettingServer(t)
+	p := load(t, v3("post /x", ""), openapi.Config{URL: url, HTTPClient: &http.Client{Transport: transport}})
 	holds(t, eval(t, p, "api.op()"), "OUTCOME_UNKNOWN")
 	same(t, requests.Load(), 1)
 }

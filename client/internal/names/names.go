@@ -53,9 +53,11 @@ func distinct(given, wanted []string) []string {
 			}
 		}
 	}
+	// used counts the numbers that each stem has tried, so that none is tried twice.
+	used := map[string]int{}
 	for i, name := range wanted {
-		for n := 2; names[i] == ""; n++ {
-			numbered := fmt.Sprintf("%s_%d", strings.TrimRight(protocol.Alias(name), "_"), n)
+		for stem := strings.TrimRight(protocol.Alias(name), "_"); names[i] == ""; used[stem]++ {
+			numbered := fmt.Sprintf("%s_%d", stem, used[stem]+2)
 			if !taken[numbered] {
 				names[i], taken[numbered] = numbered, true
 			}

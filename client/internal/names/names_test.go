@@ -23,3 +23,10 @@ func TestProviderNames(t *testing.T) {
 		t.Error(fault)
 	}
 }
+
+func TestManyEqualNamesAreNumbered(t *testing.T) {
+	got := Tools(append(slices.Repeat([]string{"a"}, 20_000), "a_3"))
+	if want := []string{"a", "a_2", "a_4"}; !slices.Equal(got[:3], want) || got[19_999] != "a_20001" || got[20_000] != "a_3" {
+		t.Errorf("names = %q ... %q", got[:3], got[19_999:])
+	}
+}

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+
+	"github.com/paddock/paddock/internal/hop"
 )
 
 const eventStream = "text/event-stream"
@@ -18,7 +20,7 @@ var errForgotten = errors.New("it has forgotten the session")
 func (s *Session) do(ctx context.Context, method, endpoint string, header http.Header, m outgoing) (*http.Response, error) {
 	if m.request != nil {
 		// A POST that fails may have been read all the same.
-		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { m.request.reached.Store(true) }})
+		ctx = httptrace.WithClientTrace(hop.Once(ctx), &httptrace.ClientTrace{WroteHeaders: func() { m.request.reached.Store(true) }})
 	}
 	request, err := http.NewRequestWithContext(ctx, method, endpoint, bytes.NewReader(m.data))
 	var response *http.Response

@@ -62,6 +62,8 @@ func (s *Session) opened() bool {
 }
 
 func (t *sse) send(ctx context.Context, m outgoing) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	response, err := t.session.do(ctx, http.MethodPost, t.endpoint, http.Header{"Content-Type": {"application/json"}}, m)
 	if err != nil {
 		return err
