@@ -9,9 +9,9 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/paddock/paddock/client/internal/host"
 	"github.com/paddock/paddock/client/internal/infer"
 	"github.com/paddock/paddock/internal/format"
+	"github.com/paddock/paddock/internal/message"
 )
 
 // Func makes a tool of a Go function. It infers both JSON Schemas from the types
@@ -45,7 +45,7 @@ func Func[In, Out any](name, description string, fn func(context.Context, In) (O
 		}
 		var in In
 		if err := decodeInput(raw, &in); err != nil {
-			return nil, host.InputError{Err: err}
+			return nil, message.InputError{Err: err}
 		}
 		out, err := fn(ctx, in)
 		if err != nil {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/paddock/paddock/client/internal/host"
+	"github.com/paddock/paddock/internal/message"
 )
 
 func identityTool[T any]() Tool {
@@ -37,7 +37,7 @@ func TestFuncPassesValuesIntact(t *testing.T) {
 
 func TestFuncRefusesInputThatDoesNotDecode(t *testing.T) {
 	_, err := identityTool[struct{ Level int8 }]().Handler(t.Context(), []byte(`{"Level":300}`))
-	if !errors.As(err, new(host.InputError)) || err.Error() != "input.Level: number 300 does not fit the tool's type, int8" {
+	if !errors.As(err, new(message.InputError)) || err.Error() != "input.Level: number 300 does not fit the tool's type, int8" {
 		t.Errorf("got %v", err)
 	}
 }

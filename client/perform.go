@@ -97,7 +97,7 @@ func (p *performer) callTool(ctx context.Context, c *host.Call, id CallID) (outc
 
 // handlerStatus says what a handler's error means for the world.
 func handlerStatus(ctx context.Context, err error) protocol.CallStatus {
-	_, undelivered := err.(host.DeliveryError) //nolint:errorlint // Wrapped, it is another handler's failure.
+	_, undelivered := err.(message.DeliveryError) //nolint:errorlint // Wrapped, it is another handler's failure.
 	switch {
 	case err == nil, undelivered:
 		return protocol.CallOK
@@ -110,7 +110,7 @@ func handlerStatus(ctx context.Context, err error) protocol.CallStatus {
 }
 
 func isInputError(err error) bool {
-	_, is := err.(host.InputError) //nolint:errorlint // Wrapped, it came from a handler that did run.
+	_, is := err.(message.InputError) //nolint:errorlint // Wrapped, it came from a handler that did run.
 	return is
 }
 

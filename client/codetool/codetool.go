@@ -41,6 +41,7 @@ type Config struct {
 	Durable *Durable
 	// Stateful runs the programs in one session, so that each finds the variables of the earlier ones. A [Set] is then
 	// one conversation: see [Set.NewConversation]. When a session has ended, a new one starts, and the model is told.
+	// To go on with a conversation in another process, set Request.Session to the last ExecutionID that its results gave.
 	Stateful bool
 	// Packages names the npm packages that the nodes have, for the description. [client.Client.Packages] finds them.
 	Packages []string
@@ -96,7 +97,7 @@ func New(executor Executor, config Config) (*Set, error) {
 	catalog := newCatalog(config.Request.Providers)
 	set := &Set{discovery: !fit, executor: executor, request: config.Request, budget: budget}
 	if config.Stateful {
-		set.conversation = newConversation(executor)
+		set.conversation = newConversation(executor, config.Request.Session)
 	}
 	if config.Durable != nil {
 		if set.durable, err = newDurableTools(config, budget); err != nil {
@@ -144,7 +145,7 @@ func (s *Set) NewConversation() *Set {
 		return s
 	}
 	fresh := *s
-	fresh.conversation = newConversation(s.executor)
+	fresh.conversation = newConversation(s.executor, "")
 	return fresh.bind()
 }
 

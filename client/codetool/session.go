@@ -22,9 +22,12 @@ type conversation struct {
 	lost bool
 }
 
-func newConversation(executor Executor) *conversation {
+func newConversation(executor Executor, session string) *conversation {
 	c := &conversation{executor: executor, id: make(chan string, 1)}
-	c.id <- ""
+	if session == client.NewSession {
+		session = ""
+	}
+	c.id <- session
 	return c
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/paddock/paddock/client/openapi/internal/spec"
 	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/internal/hop"
+	"github.com/paddock/paddock/internal/message"
 )
 
 // operation is one tool.
@@ -58,7 +59,7 @@ func (op *operation) call(ctx context.Context, input json.RawMessage) (any, erro
 	}
 	request, err := encode.New(op.Operation, input, c.has)
 	if err != nil {
-		return nil, host.InputError{Err: err}
+		return nil, message.InputError{Err: err}
 	}
 	if id, ok := client.CallIDFromContext(ctx); ok && op.keyHeader != "" && strings.TrimSpace(request.Header.Get(op.keyHeader)) == "" {
 		request.Header.Set(op.keyHeader, id.Key())

@@ -18,6 +18,7 @@ import (
 	"github.com/paddock/paddock/client/internal/host"
 	"github.com/paddock/paddock/client/openapi/internal/spec"
 	"github.com/paddock/paddock/internal/format"
+	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -40,7 +41,7 @@ func (op *operation) answer(call *host.Call, response *http.Response, c credenti
 		err = fmt.Errorf("it is over %s; ask for less", format.Size(op.api.maxResponse))
 	}
 	if err != nil {
-		return nil, host.DeliveryError{Err: fmt.Errorf("%s %s succeeded with %s, but its body is lost: %s", op.Method, op.Path, statusOf(response), c.hideInError(err.Error()))}
+		return nil, message.DeliveryError{Err: fmt.Errorf("%s %s succeeded with %s, but its body is lost: %s", op.Method, op.Path, statusOf(response), c.hideInError(err.Error()))}
 	}
 	path := op.api.name + "." + protocol.Alias(op.name)
 	hide := func(text []byte) []byte {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/paddock/paddock/broker"
 	"github.com/paddock/paddock/cmd/paddock/internal/natsconn"
+	"github.com/paddock/paddock/cmd/paddock/internal/report"
 	"github.com/paddock/paddock/cmd/paddock/internal/units"
 )
 
@@ -127,7 +128,7 @@ func startBroker(undo *cleanup, config broker.Config, logger *slog.Logger) (*bro
 	undo.add(b.Close)
 	addresses := []any{"url", b.URL()}
 	if cluster := b.ClusterURL(); cluster != "" {
-		addresses = append(addresses, "cluster", redact(cluster))
+		addresses = append(addresses, "cluster", report.Redact(cluster))
 	}
 	logger.Info("broker listening", addresses...)
 	return b, nil

@@ -15,6 +15,7 @@ import (
 
 	"github.com/paddock/paddock/client/durable"
 	"github.com/paddock/paddock/cmd/paddock/internal/natsconn"
+	"github.com/paddock/paddock/cmd/paddock/internal/report"
 	"github.com/paddock/paddock/cmd/paddock/internal/terminal"
 	"github.com/paddock/paddock/cmd/paddock/internal/units"
 	"github.com/paddock/paddock/protocol"
@@ -67,9 +68,14 @@ func (f storeFlags) dir() (string, error) {
 
 // durableFlags are for the commands that run programs durably.
 type durableFlags struct {
-	Ask        []string       `sep:"none" placeholder:"PATTERN" help:"Calls that need approval: a glob over provider.tool, or writes for every tool that is not read-only. May be repeated."`
+	Ask     []string       `sep:"none" placeholder:"PATTERN" help:"Calls that need approval: a glob over provider.tool, or writes for every tool that is not read-only. May be repeated."`
+	MaxWait units.Duration `placeholder:"TIME" help:"How long a new run may wait for a decision before it fails. Default: for ever."`
+	Runner  runnerFlags    `embed:""`
+}
+
+// runnerFlags say how journals are kept.
+type runnerFlags struct {
 	Store      storeFlags     `embed:""`
-	MaxWait    units.Duration `placeholder:"TIME" help:"How long a new run may wait for a decision before it fails. Default: for ever."`
 	Retention  units.Duration `placeholder:"TIME" help:"How long a new run is kept once it has finished. Default: 7d."`
 	MaxJournal units.Size     `placeholder:"SIZE" help:"A run's journal. Default: 256MiB."`
 }
@@ -85,7 +91,7 @@ func (durableFlags) checkUnused(parsed *kong.Context) error {
 }
 
 // open opens the store, and returns the configuration of a runner on it.
-func (f durableFlags) open(ctx context.Context, undo *cleanup, caller callerFlags, logger *slog.Logger) (durable.Config, error) {
+func (f runnerFlags) open(ctx context.Context, undo *cleanup, caller callerFlags, logger *slog.Logger) (durable.Config, error) {
 	if f.Store.Store == natsStore && !caller.NATS.Remote() && natsconn.EnvironmentURL() == "" {
 		return durable.Config{}, usagef("--store nats needs --server: an embedded broker ends with this command; " +
 			"start `paddock dev --jetstream DIR`, and add --server nats://127.0.0.1:4222")
@@ -133,7 +139,7 @@ func runsLine(parsed *kong.Context, words string) string {
 		}
 		switch flag.Name {
 		case "store", "server", "context", "prefix", "creds", "user", "tls-ca":
-			line += " --" + flag.Name + " " + shellQuote(redact(flag.Target.String()))
+			line += " --" + flag.Name + " " + shellQuote(report.Redact(flag.Target.String()))
 		}
 	}
 	return line

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/paddock/paddock/cmd/paddock/internal/report"
 	"github.com/paddock/paddock/cmd/paddock/internal/units"
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker"
@@ -153,7 +154,7 @@ func (f logFlags) logger() *slog.Logger {
 	_ = level.UnmarshalText([]byte(f.LogLevel)) // The flag admits only levels.
 	options := &slog.HandlerOptions{Level: level, ReplaceAttr: func(_ []string, attr slog.Attr) slog.Attr {
 		if err, ok := attr.Value.Any().(error); ok {
-			return slog.String(attr.Key, redact(err.Error()))
+			return slog.String(attr.Key, report.Redact(err.Error()))
 		}
 		return attr
 	}}

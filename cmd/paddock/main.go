@@ -10,13 +10,13 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
 
+	"github.com/paddock/paddock/cmd/paddock/internal/report"
 	"github.com/paddock/paddock/cmd/paddock/internal/terminal"
 	"github.com/paddock/paddock/protocol"
 	"github.com/paddock/paddock/worker"
@@ -29,6 +29,7 @@ type commands struct {
 	Release releaseCommand `cmd:"" help:"End a retained execution."`
 	Types   typesCommand   `cmd:"" help:"Print TypeScript declarations for MCP servers' tools."`
 	MCP     mcpCommand     `cmd:"" name:"mcp" help:"Serve code mode to an MCP host, in front of other MCP servers."`
+	Serve   serveCommand   `cmd:"" help:"Serve an SDK, with JSON-RPC on standard input and output."`
 	Dev     devCommand     `cmd:"" help:"Run a broker and a node in one process."`
 	Broker  brokerCommand  `cmd:"" help:"Run a NATS server."`
 	Worker  workerCommand  `cmd:"" help:"Run a node, which executes programs."`
@@ -73,7 +74,7 @@ func main() {
 		return
 	}
 	if !errors.As(err, &reportedError{}) {
-		terminal.NewPrinter(os.Stderr).Error(redact(err.Error()))
+		terminal.NewPrinter(os.Stderr).Error(report.Redact(err.Error()))
 	}
 	os.Exit(exitStatus(err))
 }
@@ -169,11 +170,6 @@ func commonSlip(args []string, parse *kong.ParseError) string {
 		}
 	}
 	return ""
-}
-
-// redact hides the credentials of any URL in text. Libraries quote what they were given.
-func redact(text string) string {
-	return regexp.MustCompile(`://\S*@`).ReplaceAllString(text, "://***@")
 }
 
 // signals returns a context that the first SIGINT or SIGTERM ends, and one that

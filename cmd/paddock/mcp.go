@@ -137,7 +137,7 @@ func (c *mcpCommand) durably(ctx context.Context, undo *cleanup, caller *client.
 	if !c.Durable {
 		return nil, nil
 	}
-	config, err := c.Journal.open(ctx, undo, c.Executor.Caller, logger)
+	config, err := c.Journal.Runner.open(ctx, undo, c.Executor.Caller, logger)
 	if err != nil {
 		return nil, err
 	}

@@ -38,7 +38,7 @@ func (c *runsResumeCommand) resume(parsed *kong.Context, undo *cleanup, sources 
 		return nil, err
 	}
 	ctx := telemetry.WithParent(interruptible())
-	config, err := c.Flags.Journal.open(ctx, undo, c.Flags.Executor.Caller, warnings())
+	config, err := c.Flags.Journal.Runner.open(ctx, undo, c.Flags.Executor.Caller, warnings())
 	if err != nil {
 		return nil, err
 	}

@@ -141,7 +141,7 @@ func (c *runCommand) execute(ctx context.Context, undo *cleanup, tools toolSourc
 }
 
 func (c *runCommand) runDurably(ctx context.Context, undo *cleanup, tools toolSources, sources map[string]terminal.Source) (*durable.Result, error) {
-	config, err := c.Flags.Journal.open(ctx, undo, c.Flags.Executor.Caller, warnings())
+	config, err := c.Flags.Journal.Runner.open(ctx, undo, c.Flags.Executor.Caller, warnings())
 	if err != nil {
 		return nil, err
 	}

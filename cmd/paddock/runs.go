@@ -13,6 +13,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/paddock/paddock/client/durable"
+	"github.com/paddock/paddock/cmd/paddock/internal/report"
 	"github.com/paddock/paddock/cmd/paddock/internal/terminal"
 	"github.com/paddock/paddock/cmd/paddock/internal/units"
 	"github.com/paddock/paddock/internal/format"
@@ -76,11 +77,7 @@ func (c *runsListCommand) Run() error {
 			return err
 		}
 		if c.Flags.JSON {
-			rows := []jsonRun{}
-			for _, run := range runs {
-				rows = append(rows, newJSONRun(run))
-			}
-			return printJSON(marshal(rows))
+			return printJSON(marshal(report.NewRuns(runs)))
 		}
 		table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 		_, _ = fmt.Fprintln(table, "ID\tSTATE\tCALLS\tWAITING\tUPDATED\tJOURNAL\tFAULT")
@@ -108,7 +105,7 @@ func (c *runsShowCommand) Run(parsed *kong.Context) error {
 		case err != nil:
 			return err
 		case c.Flags.JSON:
-			return printJSON(marshal(newJSONDetail(detail)))
+			return printJSON(marshal(report.NewDetail(detail)))
 		}
 		terminal.NewPrinter(os.Stdout).Run(detail, nextSteps(parsed, detail))
 		return nil
@@ -160,7 +157,7 @@ func (f decideFlags) decide(parsed *kong.Context, id string, decision durable.De
 		case err != nil:
 			return err
 		case f.Runs.JSON:
-			return printJSON(marshal(map[string]any{"ok": true, "decided": newJSONHistory(decided)}))
+			return printJSON(marshal(map[string]any{"ok": true, "decided": report.NewHistory(decided)}))
 		}
 		terminal.NewPrinter(os.Stdout).Decided(decided)
 		terminal.NewPrinter(os.Stderr).Notef("to go on: %s", runsLine(parsed, "resume "+id+" --mcp FILE"))

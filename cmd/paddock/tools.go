@@ -25,8 +25,8 @@ type toolSources struct {
 	apis    []client.Provider
 }
 
-// load reads the files, whose warnings go to logger.
-func (f toolFlags) load(logger *slog.Logger) (tools toolSources, _ error) {
+// load reads the files, and the documents of any further APIs. Their warnings go to logger.
+func (f toolFlags) load(logger *slog.Logger, further ...openapi.Config) (tools toolSources, _ error) {
 	apis, err := f.OpenAPI.configs()
 	if err != nil {
 		return tools, err
@@ -36,7 +36,7 @@ func (f toolFlags) load(logger *slog.Logger) (tools toolSources, _ error) {
 		return tools, usage(err)
 	}
 	tools.servers = mcp.Config{Servers: servers, StartTimeout: time.Duration(f.MCPTimeout), Logger: logger}
-	for _, api := range apis {
+	for _, api := range append(apis, further...) {
 		provider, more, err := openapi.Load(context.Background(), api)
 		if err != nil {
 			return tools, usage(err)
