@@ -33,6 +33,12 @@ func TestConversations(t *testing.T) {
 	say(second, "typeof n", "undefined", "session")
 	id := say(first, "n + 1", "42", "session").Result.ExecutionID
 
+	config.Request.Session = id
+	elsewhere := testkit.Must(codetool.New(fleet.Client, config))(t)
+	say(elsewhere, "n + 2", "43", "session")
+	third := elsewhere.NewConversation()
+	say(third, "typeof n", "undefined", "session")
+
 	if err := fleet.Release(t.Context(), id); err != nil {
 		t.Fatal(err)
 	}
@@ -41,7 +47,7 @@ func TestConversations(t *testing.T) {
 	say(first, "for (const all = []; ; ) all.push({})", "variables are gone", "new session")
 	say(first, "typeof m", "undefined", "session")
 
-	for _, set := range []*codetool.Set{first, second, second} {
+	for _, set := range []*codetool.Set{first, second, second, third} {
 		if err := set.Close(t.Context()); err != nil {
 			t.Error(err)
 		}

@@ -30,8 +30,8 @@ const (
 var (
 	// ErrBroken is a line that is too long, or is no message. It ends the conversation, since it may have been an answer.
 	ErrBroken = errors.New("a line on standard input is broken")
-	// ErrUnreadable is a result that came, and cannot be read.
-	ErrUnreadable = fmt.Errorf("its result cannot be read: %w", errTooDeep)
+	// ErrBusy refuses a request beyond [MaxOpen].
+	ErrBusy = fmt.Errorf("%d requests are open already; wait for some to end", MaxOpen)
 )
 
 // Request is one of the peer's.
@@ -39,12 +39,9 @@ type Request struct {
 	ID     json.RawMessage
 	Method string
 	Params json.RawMessage
-	// Refusal, if set, is what to answer instead of doing the work. It is [ErrBusy], or a fault of the parameters.
+	// Refusal, if set, is what to answer instead of doing the work. It is [ErrBusy] or [ErrTooDeep].
 	Refusal error
 }
-
-// ErrBusy refuses a request beyond [MaxOpen].
-var ErrBusy = fmt.Errorf("%d requests are open already; wait for some to end", MaxOpen)
 
 // Conn is safe for concurrent use.
 type Conn struct {
@@ -160,7 +157,7 @@ func (c *Conn) take(ctx context.Context, m message, handle func(context.Context,
 		if len(c.open) >= MaxOpen {
 			request.Params, request.Refusal = nil, ErrBusy
 		} else if m.tooDeep {
-			request.Refusal = fmt.Errorf("the request cannot be read: %w", errTooDeep)
+			request.Refusal = ErrTooDeep
 		}
 		ctx, cancel := context.WithCancel(ctx)
 		c.open[id] = cancel
@@ -207,7 +204,7 @@ func (c *Conn) write(line []byte) {
 	_, _ = c.out.Write(line)
 }
 
-// Ask sends a request, and waits for its result. The error is an [*Error] of the peer's, [ErrUnreadable], or that
+// Ask sends a request, and waits for its result. The error is an [*Error] of the peer's, [ErrTooDeep], or that
 // of ctx, which alone ends the wait for a peer that is gone. After any other error, nothing was sent.
 func (c *Conn) Ask(ctx context.Context, method string, params any) (json.RawMessage, error) {
 	waiter := make(chan message, 1)
@@ -242,7 +239,7 @@ func (c *Conn) Ask(ctx context.Context, method string, params any) (json.RawMess
 	case m.Error != nil:
 		return nil, m.Error
 	case m.tooDeep:
-		return nil, ErrUnreadable
+		return nil, ErrTooDeep
 	}
 	return m.Result, nil
 }

@@ -37,23 +37,20 @@ type message struct {
 	Result  json.RawMessage `json:"result,omitempty"`
 	Error   *Error          `json:"error,omitempty"`
 
-	// tooDeep says that the parameters or the result are nested too deeply to be read, and are left out.
+	// tooDeep says that only the id and the method could be read.
 	tooDeep bool
 }
 
-var errTooDeep = errors.New("it is nested over 10,000 deep")
+// ErrTooDeep is a request or an answer that came, and that encoding/json cannot read.
+var ErrTooDeep = errors.New("it is nested over 10,000 deep")
 
 func decode(line []byte) (m message, err error) {
 	err = json.Unmarshal(line, &m)
 	// A program chooses the depth of what a tool may send back, so that must cost only its own call.
 	if err != nil && strings.Contains(err.Error(), "exceeded max depth") {
 		if head := regexp.MustCompile(`^(.{0,200}?),\s*"(params|result|error)"\s*:`).FindSubmatch(line); head != nil {
-			m = message{tooDeep: true}
-			if err = json.Unmarshal(fmt.Appendf(nil, "%s}", head[1]), &m); string(head[2]) == "result" {
-				m.Result = json.RawMessage("null")
-			} else if string(head[2]) == "error" {
-				m.Error = &Error{Code: Failed, Message: "the tool failed, and its error cannot be read: " + errTooDeep.Error()}
-			}
+			m.tooDeep = true
+			err = json.Unmarshal(fmt.Appendf(nil, `%s,"result":null}`, head[1]), &m)
 		}
 	}
 	switch {

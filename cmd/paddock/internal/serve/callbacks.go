@@ -53,8 +53,8 @@ func (s *server) handler(provider string, tool client.Tool) client.Handler {
 			default:
 				return nil, fmt.Errorf("%w (%w)", thrown, client.ErrOutcomeUnknown)
 			}
-		case errors.Is(err, rpc.ErrUnreadable):
-			return nil, undelivered(err.Error())
+		case errors.Is(err, rpc.ErrTooDeep):
+			return nil, fmt.Errorf("the tool's answer cannot be read, since %w (%w)", err, client.ErrOutcomeUnknown)
 		case err != nil && ctx.Err() != nil:
 			return nil, err
 		case err != nil: // nothing was sent

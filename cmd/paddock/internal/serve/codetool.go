@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"reflect"
 	"slices"
 	"sync"
 
@@ -24,22 +25,28 @@ type conversations struct {
 }
 
 type conversation struct {
-	id  string
-	set *codetool.Set
+	// config is what set was built from.
+	config codeToolParams
+	set    *codetool.Set
 }
 
-// use returns the conversation's tools, or nil. Any rebuilt ones take their place, and go on where they were.
-func (c *conversations) use(id string, rebuilt *codetool.Set) *codetool.Set {
+// use returns the tools that the conversation has for this configuration, or nil. Any rebuilt ones take their place, and go on where they were.
+func (c *conversations) use(config codeToolParams, rebuilt *codetool.Set) *codetool.Set {
+	config.Session, config.Headers, config.Traceparent = "", nil, ""
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	set := rebuilt
-	if i := slices.IndexFunc(c.recent, func(known conversation) bool { return known.id == id }); i >= 0 {
-		earlier := c.recent[i].set
-		set = cmp.Or(rebuilt, earlier).Continue(earlier)
+	if i := slices.IndexFunc(c.recent, func(known conversation) bool { return known.config.Conversation == config.Conversation }); i >= 0 {
+		earlier := c.recent[i]
+		// OnEvent has no context, so tools with events belong to the request that built them.
+		if rebuilt == nil && (config.Events || !reflect.DeepEqual(config, earlier.config)) {
+			return nil
+		}
+		set = cmp.Or(rebuilt, earlier.set).Continue(earlier.set)
 		c.recent = slices.Delete(c.recent, i, i+1)
 	}
 	if set != nil {
-		c.recent = append(c.recent, conversation{id, set})
+		c.recent = append(c.recent, conversation{config, set})
 		c.recent = slices.Delete(c.recent, 0, max(0, len(c.recent)-maxConversations))
 	}
 	return set
@@ -87,7 +94,7 @@ func (s *server) buildTools(ctx context.Context, p codeToolParams) (*codetool.Se
 	if err != nil {
 		return nil, err
 	}
-	return s.conversations.use(p.Conversation, set), nil
+	return s.conversations.use(p, set), nil
 }
 
 func (s *server) listTools(ctx context.Context, p codeToolParams) (any, error) {
@@ -128,9 +135,8 @@ type attachment struct {
 
 func (s *server) callTool(ctx context.Context, p callToolParams) (any, error) {
 	ctx, err := s.context(context.WithValue(ctx, modelCallKey{}, p.Key), p.common)
-	set := s.conversations.use(p.Conversation, nil)
-	// OnEvent has no context, so it belongs to the request that built the tools.
-	if err == nil && (set == nil || p.Events) {
+	set := s.conversations.use(p.codeToolParams, nil)
+	if err == nil && set == nil {
 		set, err = s.buildTools(ctx, p.codeToolParams)
 	}
 	if err != nil {

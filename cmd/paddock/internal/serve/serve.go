@@ -97,7 +97,7 @@ func (s *server) route(ctx context.Context, request rpc.Request) (any, error) {
 	case errors.Is(request.Refusal, rpc.ErrBusy):
 		return nil, protocol.QueueOverflow.Faultf("%v", request.Refusal)
 	case request.Refusal != nil:
-		return nil, &rpc.Error{Code: rpc.InvalidParams, Message: request.Refusal.Error()}
+		return nil, &rpc.Error{Code: rpc.InvalidParams, Message: "the request cannot be read: " + request.Refusal.Error()}
 	case request.Method == "initialize":
 		return s.initialize(ctx, request)
 	case s.backend.Load() == nil:
