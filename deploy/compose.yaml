@@ -57,7 +57,7 @@ services:
       PADDOCK_QUEUE: "16"
       PADDOCK_MEMORY: 128MiB
       PADDOCK_MAX_MEMORY: 128MiB
-    # 6 x 256 + 4 x 16 + 16 x 8 + 2 x 128 + 128: see "Memory" in docs/deploy.md.
+    # 4 x 256 + 512 + 4 x 16 + 16 x 8 + 2 x 128 + 128: see "Memory" in docs/deploy.md.
     mem_limit: 2112m
     memswap_limit: 2112m
     stop_grace_period: 315s

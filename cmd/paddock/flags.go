@@ -65,7 +65,7 @@ type nodeFlags struct {
 
 	RunsPerChild     units.Count   `placeholder:"N" help:"Has no effect: every child process runs one job."`
 	ForksPerTemplate units.Count   `placeholder:"N" help:"Children forked from one template, whose address layout they share. Default: 10000."`
-	Spares           *units.Number `placeholder:"N" help:"Children started ahead of time; 0 for none. Default: 2 per core."`
+	Spares           *units.Number `placeholder:"N" help:"Children started ahead of time; 0 for none. Default: 2 per core, or 1 for a single run."`
 	ChildPath        string        `placeholder:"FILE" help:"The binary that children run. Default: this one."`
 	Sandbox          string        `enum:"on,off" default:"on" placeholder:"on|off" help:"The children's seccomp filter. Default: on."`
 

@@ -20,7 +20,7 @@ type invokeCommand struct {
 }
 
 func (*invokeCommand) Help() string {
-	return `The execution keeps its state between invocations. Its tool calls go to this command's --mcp servers.
+	return `The execution keeps its state between invocations. Its tool calls go to this command's --mcp servers and --openapi APIs.
 
 Examples:
 

@@ -26,8 +26,8 @@ type commands struct {
 	Run     runCommand     `cmd:"" help:"Run a program."`
 	Runs    runsCommand    `cmd:"" help:"List, show, decide, resume and delete durable runs."`
 	Invoke  invokeCommand  `cmd:"" help:"Call a function that a retained execution holds."`
-	Release releaseCommand `cmd:"" help:"End a retained execution."`
-	Types   typesCommand   `cmd:"" help:"Print TypeScript declarations for MCP servers' tools."`
+	Release releaseCommand `cmd:"" help:"End a retained execution or a session."`
+	Types   typesCommand   `cmd:"" help:"Print TypeScript declarations for the tools of MCP servers and REST APIs."`
 	MCP     mcpCommand     `cmd:"" name:"mcp" help:"Serve code mode to an MCP host, in front of other MCP servers."`
 	Serve   serveCommand   `cmd:"" help:"Serve an SDK, with JSON-RPC on standard input and output."`
 	Dev     devCommand     `cmd:"" help:"Run a broker and a node in one process."`

@@ -16,7 +16,7 @@ type runsResumeCommand struct {
 }
 
 func (*runsResumeCommand) Help() string {
-	return `The program comes from the journal, and the tools from --mcp, as when the run started. A run that has finished prints its outcome again.
+	return `The program comes from the journal, and the tools from --mcp and --openapi, as when the run started. A run that has finished prints its outcome again.
 
 Example:
 

@@ -43,7 +43,7 @@ spec:
             - {name: PADDOCK_MEMORY, value: 128MiB}
             - {name: PADDOCK_MAX_MEMORY, value: 128MiB}
           resources:
-            # 6 x 256 + 4 x 16 + 16 x 8 + 2 x 128 + 128, and 192 for the broker: see "Memory" in docs/deploy.md.
+            # 4 x 256 + 512 + 4 x 16 + 16 x 8 + 2 x 128 + 128, and 192 for the broker: see "Memory" in docs/deploy.md.
             requests: {cpu: 500m, memory: 2304Mi}
             limits: {memory: 2304Mi}
           # The kubelet cannot reach a loopback listener, so these probes run in the container.

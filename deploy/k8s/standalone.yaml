@@ -217,7 +217,7 @@ spec:
           ports:
             - {name: admin, containerPort: 9464}
           resources:
-            # 12 x 256 + 4 x 16 + 32 x 8 + 2 x 128 + 128: see "Memory" in docs/deploy.md.
+            # 8 x 256 + 1024 + 4 x 16 + 32 x 8 + 2 x 128 + 128: see "Memory" in docs/deploy.md.
             requests: {cpu: "1", memory: 3776Mi}
             limits: {memory: 3776Mi}
           readinessProbe:
