@@ -1,0 +1,194 @@
+// JSON-RPC with one process: docs/serve.md. Every request of either end gets an answer, or fails with the process.
+import { AsyncResource } from "node:async_hooks";
+import { Child, stopMs, type Command } from "./child.js";
+import { Fault, fault, messageOf } from "./errors.js";
+import { decode, encode } from "./json.js";
+import type { Call, CommonOptions, Value } from "./types.js";
+
+const protocol = 1;
+const versionRefused = -32600;
+const startMs = 120_000; // MCP servers get a minute to start.
+
+export type Answer = { result: unknown } | { message: string; data: { status?: string; code?: string; data?: unknown } };
+/** The side of a request that stays in this process. `answer` never rejects. */
+export interface Peer extends Pick<CommonOptions, "onEvent" | "signal"> { answer?: (method: string, call: Call) => Promise<Answer> }
+interface Open extends Peer { scope: AsyncResource; resolve(result: unknown): void; reject(error: unknown): void }
+/** `origin` says where the binary's name came from. */
+export interface Launch extends Command { origin: string; openapi?: object }
+
+export class Connection {
+  readonly child: Child;
+  readonly ready: Promise<void>;
+  readonly #launch: Launch;
+  readonly #open = new Map<number, Open>();
+  readonly #handlers = new Map<unknown, AbortController>();
+  #lastId = 0;
+  #initialized = false;
+  #closed?: Promise<void>;
+
+  constructor(launch: Launch) {
+    this.#launch = launch;
+    try {
+      this.child = new Child(launch, { line: (text) => this.#receive(text), end: (what) => this.#fail(what) });
+    } catch (error) {
+      throw fault("PROCESS_FAILED", this.#unusable(`could not be started (${messageOf(error)})`));
+    }
+    this.ready = this.#initialize();
+  }
+
+  async #initialize(): Promise<void> {
+    const timer = setTimeout(() => this.child.end(`did not answer within ${startMs / 1000} s`), startMs);
+    try {
+      const result = await this.#exchange("initialize", { protocol, openapi: this.#launch.openapi }, {});
+      if (result?.protocol !== protocol || !(result.maxLine > 0)) throw fault("PROCESS_FAILED", this.#unusable("speaks another protocol"));
+      this.child.maxLine = result.maxLine;
+      this.#initialized = true;
+    } catch (error) {
+      this.child.stop();
+      throw error;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  async request(method: string, params: object, peer: Peer): Promise<Value> {
+    if (!this.#initialized) await unlessAborted(this.ready, peer.signal);
+    if (!this.child.alive) throw fault(this.#closed ? "CANCELLED" : "PROCESS_FAILED", "paddock serve stopped before the request was sent");
+    return this.#exchange(method, params, peer);
+  }
+
+  async #exchange(method: string, params: object, { answer, onEvent, signal }: Peer): Promise<Value> {
+    if (signal?.aborted) throw cancelled();
+    const id = ++this.#lastId;
+    const cancel = () => this.#cancel(id);
+    const deliveries = new Set<Promise<void>>();
+    let thrown: { error: unknown } | undefined;
+    const deliver: Peer["onEvent"] = (event) => {
+      if (thrown) return;
+      const delivery = (async () => onEvent?.(event))().then(() => {}, (error) => {
+        thrown ??= { error };
+        cancel();
+      }).finally(() => deliveries.delete(delivery));
+      deliveries.add(delivery);
+    };
+    signal?.addEventListener("abort", cancel);
+    try {
+      const result = await new Promise((resolve, reject) => {
+        this.#write({ id, method, params });
+        this.#open.set(id, { answer, onEvent: deliver, scope: new AsyncResource("Paddock"), resolve, reject });
+        this.child.process.ref();
+      });
+      // The last events' listeners may yet reject.
+      if (deliveries.size > 0) await unlessAborted(Promise.all(deliveries), signal).catch(() => {});
+      if (!thrown) return result;
+    } catch (error) {
+      thrown ??= { error };
+    } finally {
+      signal?.removeEventListener("abort", cancel);
+    }
+    throw thrown.error;
+  }
+
+  #cancel(id: number): void {
+    if (this.#open.has(id)) this.#write({ method: "cancel", params: { id } });
+  }
+
+  #write(message: object): void {
+    let line: string;
+    try {
+      line = encode({ jsonrpc: "2.0", ...message }) + "\n";
+    } catch (error) {
+      throw fault("INVALID_REQUEST", messageOf(error));
+    }
+    // A longer line would end the process, and with it every other run.
+    const { maxLine } = this.child;
+    if (Buffer.byteLength(line) > maxLine) throw fault("PAYLOAD_TOO_LARGE", `the message has more than ${maxLine} bytes`);
+    this.child.write(line);
+  }
+
+  #receive(line: string): void {
+    try {
+      const message = decode(line);
+      const { jsonrpc, id, method, params, error } = message;
+      if (jsonrpc !== "2.0") throw new Error("no JSON-RPC");
+      if (method === "cancel") return this.#handlers.get(params.id)?.abort();
+      if (method === "event") {
+        const { request, ...event } = params;
+        const open = this.#open.get(request);
+        return void open?.scope.runInAsyncScope(() => open.onEvent?.(event));
+      }
+      if (method !== undefined) return id === undefined ? undefined : void this.#serve(id, method, { ...params });
+      if (id === null) return this.child.end(`could not read a message (${error.message})`);
+      if (!this.#initialized && error?.code === versionRefused) return this.child.end(`is too old (${error.message})`);
+
+      const open = this.#open.get(id);
+      if (!open) throw new Error("no such request");
+      if ("result" in message) open.resolve(message.result);
+      else open.reject(new Fault(error.data.error, error.data));
+      this.#open.delete(id);
+      if (this.#open.size > 0) return;
+      if (this.#closed) this.child.stop();
+      else this.child.process.unref();
+    } catch {
+      this.child.end(`sent a garbled line (${JSON.stringify(line.slice(0, 200))})`);
+    }
+  }
+
+  async #serve(id: unknown, method: string, { request, ...fields }: Value): Promise<void> {
+    const { answer: ask, scope } = this.#open.get(request) ?? {};
+    let answer: Answer = { message: "the run has ended", data: { status: "refused" } };
+    if (ask && scope && ["call", "beforeCall", "needsApproval"].includes(method)) {
+      const controller = new AbortController();
+      this.#handlers.set(id, controller);
+      answer = await scope.runInAsyncScope(ask, undefined, method, { readOnly: false, ...fields, signal: controller.signal });
+      this.#handlers.delete(id);
+    }
+    const fail = (message: string, data: object) => this.#write({ id, error: { code: -32000, message, data } });
+    try {
+      if ("result" in answer) this.#write({ id, result: answer.result });
+      else fail(answer.message, answer.data);
+    } catch (error) {
+      if ("result" in answer) fail(messageOf(error).slice(0, 4096), { status: "ok" });
+      else fail(answer.message.slice(0, 4096), { status: answer.data.status, code: answer.data.code?.slice(0, 256) });
+    }
+  }
+
+  #fail(what: string): void {
+    const stderr = this.child.stderr.trim();
+    let message = `paddock serve ${what}. Calls that were already made are not undone.`;
+    if (!this.#initialized) {
+      if (!this.child.process.pid || what.startsWith("is too old")) message = this.#unusable(what);
+      else if (stderr.includes("unexpected argument serve")) message = this.#unusable("is too old, since it lacks the command serve");
+      else message = `${this.#name()} ${what} while it was starting.`;
+    }
+    if (stderr) message += ` Its standard error ends with:\n${stderr}`;
+    for (const open of this.#open.values()) open.reject(fault("PROCESS_FAILED", message));
+    this.#open.clear();
+    for (const controller of this.#handlers.values()) controller.abort();
+  }
+
+  #name = () => `The binary "${this.#launch.binary}" (from ${this.#launch.origin})`;
+  #unusable = (what: string) => `${this.#name()} ${what}. To install it, run \`go install ./cmd/paddock\` in a clone of Paddock.`;
+
+  /** Lets open requests end first, so that a durable run's write in flight is not left in doubt. */
+  close(): Promise<void> {
+    if (this.#closed) return this.#closed;
+    const timer = setTimeout(() => this.child.stop(), stopMs);
+    this.#closed = this.child.exited.finally(() => clearTimeout(timer));
+    this.child.process.ref();
+    for (const id of this.#open.keys()) this.#cancel(id);
+    if (this.#open.size === 0) this.child.stop();
+    return this.#closed;
+  }
+}
+
+export const cancelled = () => fault("CANCELLED", "the request was cancelled before it was sent");
+
+function unlessAborted(promise: Promise<unknown>, signal?: AbortSignal): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(cancelled());
+    if (signal?.aborted) abort();
+    signal?.addEventListener("abort", abort, { once: true });
+    void promise.then(resolve, reject).finally(() => signal?.removeEventListener("abort", abort));
+  });
+}
