@@ -107,6 +107,7 @@ class Job:
         except BaseException as error:
             answer(failure("unknown", f"the handler was interrupted by {explain(error)}"))
             if isinstance(error, KeyboardInterrupt):  # Ctrl-C lands in whatever code is running, and is meant for the whole program.
+                self.task.add_done_callback(asyncio.Task.exception)  # The loop raises it, so it needs no log entry as well.
                 raise
 
     async def _perform(self, handlers: Handlers, method: str, params: dict[str, Any]) -> dict[str, Any]:

@@ -65,8 +65,7 @@ def tool(fn: Any = None, /, **options: Unpack[ToolOptions]) -> Any:
         raise TypeError(f"tool() got an unexpected keyword argument {min(unknown)!r}")
     if fn is None:
         return functools.partial(tool, **options)
-    declared = {key[0] + key.title().replace("_", "")[1:]: value for key, value in options.items() if value is not None}
-    return _Marked(fn.fn, fn.declared | declared) if isinstance(fn, _Marked) else _Marked(fn, declared)
+    return _Marked(fn, {key[0] + key.title().replace("_", "")[1:]: value for key, value in options.items() if value is not None})
 
 
 def _layers(fn: Any) -> list[Any]:
@@ -141,7 +140,9 @@ _signatures: weakref.WeakKeyDictionary[Any, dict[tuple[bool, bool], Signature]] 
 
 def prepare(fn: Function) -> tuple[Function, Signature, dict[str, Any]]:
     """Gives the function to call, its signature, and its declaration for the protocol."""
-    fn, declared = (fn.fn, fn.declared) if isinstance(fn, _Marked) else (fn, {})
+    declared = {key: value for layer in _layers(fn)[::-1] if isinstance(layer, _Marked) for key, value in layer.declared.items()}
+    while isinstance(fn, _Marked):
+        fn = fn.fn
     if not callable(fn):
         raise TypeError(f"a tool must be a function, not {type(fn).__name__}")
     # Bound methods and callable objects come and go, so they are known by what they share.
