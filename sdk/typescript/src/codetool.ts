@@ -35,7 +35,8 @@ export async function openCodeTool(request: Request, options: CodeToolOptions): 
     tools: Object.fromEntries(definitions.map((definition) => [definition.name, aiTool(definition, send)])),
     async call(name, args, options) {
       const outcome = await send(name, args, options);
-      const attachments = outcome.attachments.map(({ data, ...rest }) => (data == null ? rest : { ...rest, data: new Uint8Array(Buffer.from(data, "base64")) }));
+      const attachments = outcome.attachments.map(({ data, ...rest }) =>
+        data == null ? rest : { ...rest, data: new Uint8Array(Buffer.from(data, "base64")) });
       return { ...outcome, attachments };
     },
     close,

@@ -63,6 +63,7 @@ export class Connection {
     const cancel = () => this.#cancel(id);
     const deliveries = new Set<Promise<void>>();
     let thrown: { error: unknown } | undefined;
+    // Listeners are not awaited in turn, so a slow one holds up no message of any run.
     const deliver: Peer["onEvent"] = (event) => {
       if (thrown) return;
       const delivery = (async () => onEvent?.(event))().then(() => {}, (error) => {
@@ -143,6 +144,7 @@ export class Connection {
       answer = await scope.runInAsyncScope(ask, undefined, method, { readOnly: false, ...fields, signal: controller.signal });
       this.#handlers.delete(id);
     }
+    // If the answer cannot be sent, a shorter one still has to say what the handler did.
     const fail = (message: string, data: object) => this.#write({ id, error: { code: -32000, message, data } });
     try {
       if ("result" in answer) this.#write({ id, result: answer.result });

@@ -57,13 +57,17 @@ const mark = randomUUID();
 export function decode(text: string): Value {
   if (!/[:,[]\s*-?\d{16}/.test(text)) return JSON.parse(text);
   let quoted = false;
-  const marked = text.replace(/\\.|"|(?<![\d.eE+-])-?\d{16,}(?![\d.eE])/g, (token) => {
+  let marked = "";
+  let copied = 0;
+  // The pattern never backtracks, which on a long run of digits would exhaust the stack.
+  for (const { 0: token, index } of text.matchAll(/\\["\\]|"|[-\d][-+.\deE]{15}[-+.\deE]*/g)) {
     if (token === '"') quoted = !quoted;
-    else if (!quoted && !Number.isSafeInteger(Number(token))) return `"${mark}${token}"`;
-    return token;
-  });
+    if (quoted || token.length < 16 || /[.eE]/.test(token) || Number.isSafeInteger(Number(token))) continue;
+    marked += `${text.slice(copied, index)}"${mark}${token}"`;
+    copied = index + token.length;
+  }
   // A reviver would run out of stack on a deep value.
-  const root = JSON.parse(marked);
+  const root = JSON.parse(marked + text.slice(copied));
   const nodes = [root];
   for (const node of nodes) {
     for (const key of Array.isArray(node) ? node.keys() : Object.keys(node)) {

@@ -138,7 +138,12 @@ export interface ToolOutcome<Data = Uint8Array> {
 export type AiOutput = Omit<ToolOutcome<string>, "result">;
 export interface AiTool {
   description: string;
-  inputSchema: { "~standard": { version: 1; vendor: string; validate(value: unknown): { value: Value }; jsonSchema: Record<"input" | "output", () => Record<string, unknown>> } };
+  inputSchema: {
+    "~standard": {
+      version: 1; vendor: string; validate(value: unknown): { value: Value };
+      jsonSchema: Record<"input" | "output", () => Record<string, unknown>>;
+    };
+  };
   execute(args: unknown, options: { toolCallId: string; abortSignal?: AbortSignal }): Promise<AiOutput>;
   toModelOutput(options: { output: AiOutput }):
     | { type: "text"; value: string } | { type: "error-text"; value: string }

@@ -132,6 +132,11 @@ describe("values", () => {
     });
   });
 
+  test("a long text of digits stays text beside a big integer", async () => {
+    const { value } = await p.execute({ code: "['1'.repeat(12e6), 2n ** 64n]" });
+    assert.deepEqual([value[0].length, value[1]], [12e6, 2n ** 64n]);
+  });
+
   test("bytes of any kind are a Uint8Array as a whole result", async () => {
     for (const bytes of [Buffer.from("xab").subarray(1), Uint8Array.of(97, 98).buffer]) {
       assert.deepEqual((await run("[...await t.f()]", { handler: () => bytes })).value, [97, 98]);

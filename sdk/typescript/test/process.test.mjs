@@ -85,8 +85,17 @@ describe("a process that fails", () => {
   });
 
   test("a call of a run that has ended is refused", async (t) => {
-    const { value } = await (await start(t, fake(""))).execute({ code: "stray" });
+    const { value } = await (await start(t, fake(""))).execute({ code: "call", input: -1 });
     assert.equal(value.data.status, "refused");
+  });
+
+  test("a handler that was interrupted may have taken effect", async (t) => {
+    const p = await start(t, fake(""));
+    const hang = hanging();
+    const controller = new AbortController();
+    hang.started.then(() => controller.abort());
+    const { value } = await p.execute({ code: "call", providers: { t: { f: hang.tool } }, signal: controller.signal });
+    assert.equal(value.data.status, "unknown");
   });
 
   test("racing calls start it again once, and one of them can be cancelled meanwhile", async (t) => {
