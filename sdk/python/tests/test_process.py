@@ -58,18 +58,13 @@ async def test_a_missing_binary_is_named(tmp_path):
         assert "go install ./cmd/paddock" in message
 
 
-@pytest.mark.parametrize(
-    "body",
-    [
-        "print('paddock: unexpected argument serve (see `paddock --help`)', file=sys.stderr); sys.exit(2)",
-        "refuse(read()['id'], 'paddock v0 serves protocol 0, and was asked for protocol 1'); read()",
-    ],
-)
-async def test_an_old_binary_is_named(fake, body):
-    binary = fake(body)
-    message = await failure(binary=binary)
-    assert f"{binary} (from the binary option) is too old" in message
-    assert "go install ./cmd/paddock" in message
+async def test_an_old_binary_is_named(fake, monkeypatch):
+    without_serve = fake("print('paddock: unexpected argument serve (see `paddock --help`)', file=sys.stderr); sys.exit(2)")
+    monkeypatch.setattr(_connection, "PROTOCOL", 999)
+    for binary in (without_serve, os.environ["PADDOCK_BINARY"]):
+        message = await failure(binary=binary)
+        assert f"{binary} (from the binary option) is too old" in message
+        assert "go install ./cmd/paddock" in message
 
 
 async def test_wrong_settings_are_not_blamed_on_the_binary(tmp_path):

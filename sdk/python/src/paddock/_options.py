@@ -9,7 +9,7 @@ from typing import Any, Literal, TypedDict
 
 from ._handlers import Call, Handlers
 from ._results import Event
-from ._tools import Function, Provider, prepare
+from ._tools import Provider, prepare
 
 Path = str | os.PathLike[str]
 Hook = Callable[[Call], object]
@@ -83,7 +83,7 @@ class Durable:
 class Common(TypedDict, total=False):
     """The options of everything that runs a program."""
 
-    providers: Mapping[str, Iterable[Function] | Provider] | None
+    providers: Mapping[str, Iterable[Any] | Provider] | None  # mypy takes a list of unlike functions for no list of callables.
     limits: Limits | None
     headers: Mapping[str, Mapping[str, str]] | None
     traceparent: str | None
