@@ -82,12 +82,14 @@ def test_a_forked_child_gets_an_error_and_harms_nothing(python):
         from paddock import SyncPaddock
 
         with SyncPaddock() as paddock:
+            paddock.execute("t.getpid()", providers={"t": [os.getpid]})  # This leaves an idle thread, which the child will lack.
             if os.fork() == 0:
                 try:
                     paddock.execute("1")
                 except RuntimeError as error:
                     print(error)
-                sys.exit()
+                with SyncPaddock() as own:
+                    sys.exit(own.execute("t.getpid()", providers={"t": [os.getpid]}).value != os.getpid())
             print(os.wait()[1], paddock.execute("2").value)
     """)
     assert process.communicate(timeout=20)[0] == "A Paddock cannot be used after a fork. Make another in this process.\n0 2\n"

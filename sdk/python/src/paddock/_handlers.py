@@ -13,6 +13,7 @@ from typing import Any
 
 from ._errors import OutcomeUnknown, ToolError
 from ._results import load
+from ._threads import in_thread
 from ._tools import Function, Signature
 
 
@@ -58,27 +59,6 @@ def explain(error: BaseException) -> str:
         if text := str(error):
             return text if isinstance(error, ToolError | OutcomeUnknown) else f"{type(error).__name__}: {text}"
     return type(error).__name__
-
-
-async def _in_thread(fn: Callable[[], Any]) -> Any:
-    """Gives `fn` a daemon thread of its own. An executor's threads are few, and the interpreter waits for them at its exit."""
-    loop = asyncio.get_running_loop()
-    done: asyncio.Future[tuple[Any, BaseException | None]] = loop.create_future()
-
-    def work() -> None:
-        outcome: tuple[Any, BaseException | None]
-        try:
-            outcome = fn(), None
-        except BaseException as error:
-            outcome = None, error if isinstance(error, Exception) else OutcomeUnknown(explain(error))
-        with contextlib.suppress(RuntimeError):  # The loop may have closed.
-            loop.call_soon_threadsafe(lambda: None if done.done() else done.set_result(outcome))
-
-    threading.Thread(target=contextvars.copy_context().run, args=(work,), name="paddock handler", daemon=True).start()
-    value, error = await done
-    if error is not None:
-        raise error
-    return value
 
 
 class Job:
@@ -128,7 +108,9 @@ class Job:
         if inspect.iscoroutinefunction(fn) or inspect.iscoroutinefunction(type(fn).__call__):
             value = fn(*args, **kwargs)
         else:
-            value = await _in_thread(functools.partial(fn, *args, **kwargs))
+            value, error = await in_thread(functools.partial(fn, *args, **kwargs))
+            if error is not None:
+                raise error if isinstance(error, Exception) else OutcomeUnknown(explain(error))
         if not inspect.isawaitable(value):
             return value
         self._awaiting = True
