@@ -10,7 +10,6 @@ package durable
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -60,13 +59,4 @@ func New(c *client.Client, cfg Config) (*Runner, error) {
 	cfg.MaxJournal = cmp.Or(cfg.MaxJournal, 256<<20)
 	cfg.Retention = max(cmp.Or(cfg.Retention, 7*24*time.Hour), 0)
 	return &Runner{client: c, cfg: cfg}, nil
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

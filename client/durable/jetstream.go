@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/paddock/paddock/internal/alarm"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -64,7 +65,7 @@ func OpenJetStream(ctx context.Context, nc *nats.Conn, cfg JetStreamConfig) (Sto
 	open := func(ctx context.Context) error { return s.findStream(ctx, cfg.Replicas) }
 	err = s.retry(ctx, open)
 	// A cluster that has just formed has a leader before that knows of every server.
-	for end := time.Now().Add(peersPatience); errors.Is(err, errTooFewPeers) && time.Now().Before(end) && sleep(ctx, 100*time.Millisecond) == nil; {
+	for end := time.Now().Add(peersPatience); errors.Is(err, errTooFewPeers) && time.Now().Before(end) && alarm.Sleep(ctx, 100*time.Millisecond) == nil; {
 		err = s.retry(ctx, open)
 	}
 	if err == nil {
@@ -136,7 +137,7 @@ func (s *jetStreamStore) retry(ctx context.Context, request func(context.Context
 		if time.Now().After(deadline) {
 			return fmt.Errorf("JetStream has not answered for %s; check that its servers run: %w", storePatience, err)
 		}
-		if err := sleep(ctx, 100*time.Millisecond); err != nil {
+		if err := alarm.Sleep(ctx, 100*time.Millisecond); err != nil {
 			return err
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/paddock/paddock/internal/alarm"
 )
 
 // lockPatience is far longer than any process that is running holds a lock.
@@ -24,7 +26,7 @@ func lock(ctx context.Context, file *os.File, exclusive bool) error {
 		if err := unix.Flock(int(file.Fd()), how|unix.LOCK_NB); !errors.Is(err, unix.EWOULDBLOCK) {
 			return os.NewSyscallError("flock", err)
 		}
-		if err := sleep(ctx, time.Millisecond); err != nil {
+		if err := alarm.Sleep(ctx, time.Millisecond); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/paddock/paddock/client/durable/internal/journal"
 	"github.com/paddock/paddock/client/internal/bridge"
+	"github.com/paddock/paddock/internal/alarm"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -92,7 +93,7 @@ func (s *stored) apply(ctx context.Context, commits []journal.Commit, fault *pro
 
 // await reads again after a moment, for a run that another process is writing.
 func (s *stored) await(ctx context.Context) *protocol.Fault {
-	if sleep(ctx, 50*time.Millisecond) != nil {
+	if alarm.Sleep(ctx, 50*time.Millisecond) != nil {
 		return protocol.RunBusy.Faultf("another process has run %s, and the caller gave up waiting: %v", s.id, context.Cause(ctx)).Wrapping(ctx.Err())
 	}
 	return s.refresh(ctx)

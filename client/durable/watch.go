@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/paddock/paddock/internal/alarm"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -25,7 +26,7 @@ func (r *Runner) Watch(ctx context.Context) iter.Seq2[Summary, error] {
 					return
 				}
 			}
-			if ctx.Err() != nil || fault != nil && !yield(Summary{}, fault) || sleep(ctx, r.cfg.Lease/5) != nil {
+			if ctx.Err() != nil || fault != nil && !yield(Summary{}, fault) || alarm.Sleep(ctx, r.cfg.Lease/5) != nil {
 				return
 			}
 		}

@@ -1,7 +1,10 @@
 // Package alarm wakes event loops: at once, or with a timer that need not be reset at every turn.
 package alarm
 
-import "time"
+import (
+	"context"
+	"time"
+)
 
 // Alarm wakes its owner in time. It may also wake it early, because moving a timer
 // at every packet would cost more than the odd needless turn of the loop.
@@ -32,4 +35,15 @@ func Wake(c chan<- struct{}) {
 	case c <- struct{}{}:
 	default:
 	}
+}
+
+// Sleep waits for d, or fails when ctx ends.
+func Sleep(ctx context.Context, d time.Duration) error {
+	if d > 0 {
+		select {
+		case <-time.After(d):
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/paddock/paddock/internal/alarm"
 	"github.com/paddock/paddock/loadtest/internal/stats"
 	"github.com/paddock/paddock/loadtest/internal/workload"
 )
@@ -92,7 +93,7 @@ type entrant struct {
 func (e *entrant) take(ctx context.Context, w workload.Workload, turn Turn) (Answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute+turn.Duration+time.Duration(turn.Samples)*(turn.Pause+time.Second))
 	defer cancel()
-	if err := workload.Sleep(ctx, settle); err != nil {
+	if err := alarm.Sleep(ctx, settle); err != nil {
 		return Answer{}, err
 	}
 	turn.Template, turn.First = w.Template, e.seed

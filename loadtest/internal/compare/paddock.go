@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/internal/alarm"
 	"github.com/paddock/paddock/loadtest/internal/stats"
 	"github.com/paddock/paddock/loadtest/internal/target"
 	"github.com/paddock/paddock/loadtest/internal/workload"
@@ -56,7 +57,7 @@ func (r *paddockRunner) Take(ctx context.Context, turn Turn) (Answer, error) {
 	}
 	began := time.Now()
 	for range turn.Samples {
-		if err := workload.Sleep(ctx, turn.Pause); err != nil {
+		if err := alarm.Sleep(ctx, turn.Pause); err != nil {
 			return answer, err
 		}
 		if err := runNext(); err != nil {

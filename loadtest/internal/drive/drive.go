@@ -11,9 +11,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/paddock/paddock/internal/alarm"
 	"github.com/paddock/paddock/loadtest/internal/report"
 	"github.com/paddock/paddock/loadtest/internal/stats"
-	"github.com/paddock/paddock/loadtest/internal/workload"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -140,7 +140,7 @@ func (d *driver) openLoop(ctx context.Context) {
 	for i := 0; ; i++ {
 		due := time.Duration(float64(i) / d.Rate * float64(time.Second))
 		intended := d.began.Add(due)
-		if d.over(i, due) || workload.Sleep(ctx, time.Until(intended)) != nil {
+		if d.over(i, due) || alarm.Sleep(ctx, time.Until(intended)) != nil {
 			return
 		}
 		select {
@@ -189,7 +189,7 @@ func (d *driver) showProgress() (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var showing sync.WaitGroup
 	showing.Go(func() {
-		for d.Progress != nil && workload.Sleep(ctx, 2*time.Second) == nil {
+		for d.Progress != nil && alarm.Sleep(ctx, 2*time.Second) == nil {
 			d.mu.Lock()
 			line := fmt.Sprintf("%s, %.0f s: %d ok, p50 %s ms, %d wrong, %d dropped, faults: %s", d.Plan, time.Since(d.began).Seconds(),
 				d.tally.OK, report.Number(stats.Ms(d.latency.Quantile(.5))), d.tally.Wrong, d.tally.Dropped, report.Counts(d.tally.Faults))

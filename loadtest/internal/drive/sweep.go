@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/paddock/paddock/internal/alarm"
 	"github.com/paddock/paddock/loadtest/internal/proc"
 	"github.com/paddock/paddock/loadtest/internal/report"
 	"github.com/paddock/paddock/loadtest/internal/stats"
 	"github.com/paddock/paddock/loadtest/internal/target"
-	"github.com/paddock/paddock/loadtest/internal/workload"
 )
 
 // Step is one load and what it cost.
@@ -36,7 +36,7 @@ func Sweep(ctx context.Context, t *target.Target, plans []Plan, job Job) (Steps,
 		// Reading memory stalls a process, so it is done once, late in the step.
 		var sampling sync.WaitGroup
 		sampling.Go(func() {
-			if workload.Sleep(ctx, plan.Duration*9/10) == nil {
+			if alarm.Sleep(ctx, plan.Duration*9/10) == nil {
 				step.Memory, step.MemoryExact = t.Memory()
 			}
 		})

@@ -12,8 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/paddock/paddock/internal/alarm"
 	"github.com/paddock/paddock/loadtest/internal/fleet"
-	"github.com/paddock/paddock/loadtest/internal/workload"
 )
 
 // callerCount is two, so that a dead caller's runs pass to one that is alive.
@@ -91,7 +91,7 @@ func (cs *callers) execute(ctx context.Context, request int) error {
 		case <-c.gone:
 		case <-ctx.Done():
 		}
-		if err := workload.Sleep(ctx, 20*time.Millisecond); err != nil {
+		if err := alarm.Sleep(ctx, 20*time.Millisecond); err != nil {
 			return err
 		}
 	}
@@ -106,7 +106,7 @@ func (cs *callers) strike(ctx context.Context, k kill) (killed int, err error) {
 	default:
 	}
 	c.kill()
-	if err := workload.Sleep(ctx, k.downtime); err != nil {
+	if err := alarm.Sleep(ctx, k.downtime); err != nil {
 		return 1, err
 	}
 	return 1, cs.start(slot)

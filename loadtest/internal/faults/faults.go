@@ -13,12 +13,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/internal/alarm"
 	"github.com/paddock/paddock/loadtest/internal/drive"
 	"github.com/paddock/paddock/loadtest/internal/proc"
 	"github.com/paddock/paddock/loadtest/internal/report"
 	"github.com/paddock/paddock/loadtest/internal/stats"
 	"github.com/paddock/paddock/loadtest/internal/target"
-	"github.com/paddock/paddock/loadtest/internal/workload"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -137,7 +137,7 @@ func newRequest(request int, record func(claimed, step int)) client.Request {
 	}
 	step := client.Func("step", "Records a call.", func(ctx context.Context, in call) (int, error) {
 		record(in.Request, in.Step)
-		return answer(in.Request, in.Step), workload.Sleep(ctx, handlerTime)
+		return answer(in.Request, in.Step), alarm.Sleep(ctx, handlerTime)
 	})
 	return client.Request{Code: fmt.Sprintf(program, request), Providers: []client.Provider{{Name: "ledger", Tools: []client.Tool{step}}}}
 }
@@ -180,7 +180,7 @@ func awaitIdle(ctx context.Context, t *target.Target) error {
 		if len(nodes) == len(t.Nodes) && held == 0 {
 			return nil
 		}
-		if time.Now().After(deadline) || workload.Sleep(ctx, 100*time.Millisecond) != nil {
+		if time.Now().After(deadline) || alarm.Sleep(ctx, 100*time.Millisecond) != nil {
 			return fmt.Errorf("%s after the last outcome, %d of %d nodes answer, and they hold %d jobs", 3*protocol.Silence, len(nodes), len(t.Nodes), held)
 		}
 	}

@@ -6,10 +6,10 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/paddock/paddock/internal/alarm"
 	"github.com/paddock/paddock/loadtest/internal/fleet"
 	"github.com/paddock/paddock/loadtest/internal/proc"
 	"github.com/paddock/paddock/loadtest/internal/target"
-	"github.com/paddock/paddock/loadtest/internal/workload"
 )
 
 // kill is one blow. Which of its kind it hits is pick, modulo how many there are.
@@ -46,7 +46,7 @@ func (k kill) strike(ctx context.Context, t *target.Target, pool *callers) (kill
 		return 0, err
 	}
 	victim.Kill()
-	if err := workload.Sleep(ctx, k.downtime); err != nil {
+	if err := alarm.Sleep(ctx, k.downtime); err != nil {
 		return 1, err
 	}
 	return 1, victim.Restart()
@@ -61,7 +61,7 @@ func killHalf(ctx context.Context, node *fleet.Process, role proc.Role) (killed 
 				killed++
 			}
 		}
-		if killed > 0 || workload.Sleep(ctx, 10*time.Millisecond) != nil {
+		if killed > 0 || alarm.Sleep(ctx, 10*time.Millisecond) != nil {
 			break
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/internal/alarm"
 	"github.com/paddock/paddock/loadtest/internal/drive"
 	"github.com/paddock/paddock/loadtest/internal/fleet"
 	"github.com/paddock/paddock/loadtest/internal/proc"
@@ -113,7 +114,7 @@ func readNode(ctx context.Context, node *fleet.Node) (c checkpoint, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	// Long enough for the last children to be reaped and the spares refilled.
-	if err := workload.Sleep(ctx, 150*time.Millisecond); err != nil {
+	if err := alarm.Sleep(ctx, 150*time.Millisecond); err != nil {
 		return c, err
 	}
 	c.ResidentMiB, c.Descriptors = proc.Resident(node.PID()), proc.Descriptors(node.PID())

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/internal/alarm"
 	"github.com/paddock/paddock/loadtest/internal/proc"
 	"github.com/paddock/paddock/loadtest/internal/report"
 	"github.com/paddock/paddock/loadtest/internal/stats"
@@ -109,7 +110,7 @@ func (c *cost) measure(ctx context.Context, cfg Config, program sized) error {
 	providers := append(workload.Tools(), program.declared...)
 	var times []float64
 	for seed := range cfg.Samples {
-		if err := workload.Sleep(ctx, 30*time.Millisecond); err != nil {
+		if err := alarm.Sleep(ctx, 30*time.Millisecond); err != nil {
 			return err
 		}
 		began := time.Now()

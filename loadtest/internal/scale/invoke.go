@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/internal/alarm"
 	"github.com/paddock/paddock/loadtest/internal/drive"
 	"github.com/paddock/paddock/loadtest/internal/fleet"
 	"github.com/paddock/paddock/loadtest/internal/report"
@@ -81,7 +82,7 @@ func invoke(ctx context.Context, cfg Config) (result, error) {
 	starting, cancel := context.WithTimeout(ctx, responderTimeout)
 	defer cancel()
 	for errors.Is(bare(starting, 0), nats.ErrNoResponders) {
-		if err := workload.Sleep(starting, 10*time.Millisecond); err != nil {
+		if err := alarm.Sleep(starting, 10*time.Millisecond); err != nil {
 			return nil, fmt.Errorf("waiting for the responder: %w", err)
 		}
 	}

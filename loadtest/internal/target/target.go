@@ -9,8 +9,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/internal/alarm"
 	"github.com/paddock/paddock/loadtest/internal/fleet"
-	"github.com/paddock/paddock/loadtest/internal/workload"
 	"github.com/paddock/paddock/protocol"
 )
 
@@ -94,7 +94,7 @@ func (t *Target) greet(ctx context.Context, cfg client.Config) (err error) {
 		if t.Status, err = t.Client.Nodes(ctx); len(t.Status) >= len(t.Nodes) {
 			return err
 		}
-		if err := workload.Sleep(ctx, 50*time.Millisecond); err != nil {
+		if err := alarm.Sleep(ctx, 50*time.Millisecond); err != nil {
 			return err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/internal/alarm"
 )
 
 // ErrWrong marks a run that succeeded with the wrong result.
@@ -101,18 +102,7 @@ func Tools() []client.Provider {
 			return rows, nil
 		}),
 		client.Func("wait", "Returns its input after that many milliseconds.", func(ctx context.Context, ms int) (int, error) {
-			return ms, Sleep(ctx, time.Duration(ms)*time.Millisecond)
+			return ms, alarm.Sleep(ctx, time.Duration(ms)*time.Millisecond)
 		}),
 	}}}
-}
-
-// Sleep waits for d, or fails when ctx ends.
-func Sleep(ctx context.Context, d time.Duration) error {
-	if d > 0 {
-		select {
-		case <-time.After(d):
-		case <-ctx.Done():
-		}
-	}
-	return ctx.Err()
 }

@@ -3,6 +3,8 @@ package session
 import (
 	"context"
 	"time"
+
+	"github.com/paddock/paddock/internal/alarm"
 )
 
 const minDelay, maxDelay = 250 * time.Millisecond, 30 * time.Second
@@ -22,19 +24,11 @@ func (b *Backoff) Wait(ctx context.Context) bool {
 	if time.Since(b.last) > maxDelay+b.delay {
 		b.delay = 0
 	}
-	if !sleep(ctx, b.Remaining()) {
+	if alarm.Sleep(ctx, b.Remaining()) != nil {
 		return false
 	}
 	b.last, b.delay = time.Now(), min(max(2*b.delay, minDelay), maxDelay)
 	return true
-}
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }
 
 // keepOpen calls listen, which holds a stream of the server's own messages open, until it returns false or the session ends.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client/mcp/internal/lines"
+	"github.com/paddock/paddock/internal/alarm"
 	"github.com/paddock/paddock/internal/format"
 )
 
@@ -123,7 +124,7 @@ func (t *streamable) follow(ctx context.Context, stream io.Reader, r *request) e
 	at := &cursor{retry: minDelay}
 	err := t.read(stream, at, r)
 	for idle := 0; r.settled.Err() == nil && at.lastID != "" && !errors.Is(err, lines.ErrTooLong); idle++ {
-		if _, refused := errors.AsType[statusError](err); refused || idle == maxResumes || !sleep(ctx, at.retry) {
+		if _, refused := errors.AsType[statusError](err); refused || idle == maxResumes || alarm.Sleep(ctx, at.retry) != nil {
 			break
 		}
 		before := at.lastID
@@ -168,7 +169,7 @@ func (t *streamable) startListening() {
 		release()
 		status, refused := errors.AsType[statusError](err)
 		if !refused || status >= http.StatusInternalServerError || status == http.StatusConflict || status == http.StatusTooManyRequests {
-			return sleep(s.ctx, at.retry)
+			return alarm.Sleep(s.ctx, at.retry) == nil
 		}
 		if !wasOpen {
 			return false // The server offers no such stream.
