@@ -22,16 +22,9 @@ func plural(count int, noun string) string {
 
 // printable escapes control characters, line breaks among them, but not tabs.
 func printable(text string) string {
-	var escaped strings.Builder
-	escaped.Grow(len(text))
-	for _, r := range text {
-		if r != '\t' && (r < ' ' || r > '~') && unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) {
-			fmt.Fprintf(&escaped, `\u%04x`, r)
-		} else {
-			escaped.WriteRune(r)
-		}
-	}
-	return escaped.String()
+	return format.Escape(text, func(r rune) bool {
+		return r != '\t' && (r < ' ' || r > '~') && unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
+	})
 }
 
 // indented keeps a program's lines from passing for headings of ours.

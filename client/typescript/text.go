@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf16"
 
 	"github.com/paddock/paddock/client/internal/schema"
 	"github.com/paddock/paddock/internal/format"
@@ -42,17 +41,7 @@ func comment(paragraphs ...string) string {
 
 // visible escapes what would end a line, drive a terminal or reorder text.
 func visible(text string) string {
-	var escaped strings.Builder
-	for _, r := range text {
-		if unicode.IsGraphic(r) {
-			escaped.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&escaped, `\u%04x`, unit)
-		}
-	}
-	return escaped.String()
+	return format.Escape(text, func(r rune) bool { return !unicode.IsGraphic(r) })
 }
 
 // key is a member's name. Unquoted, "new" would declare a constructor.

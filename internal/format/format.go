@@ -39,9 +39,17 @@ func Clip(text string, limit int) string {
 
 // Reveal spells out every character that a person could not see, line breaks among them, as JSON would.
 func Reveal(text string) string {
+	return Escape(text, func(r rune) bool {
+		return !unicode.IsPrint(r) || unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
+	})
+}
+
+// Escape spells out the chosen characters as JSON would.
+func Escape(text string, chosen func(rune) bool) string {
 	var out strings.Builder
+	out.Grow(len(text))
 	for _, r := range text {
-		if unicode.IsPrint(r) && !unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector) {
+		if !chosen(r) {
 			out.WriteRune(r)
 			continue
 		}

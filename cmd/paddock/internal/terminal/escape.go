@@ -45,14 +45,5 @@ func reveal(text string) string { return format.Reveal(EscapeLine(text)) }
 // EscapeJSON spells out the control characters that JSON lets stand in a
 // string. The value stays the same.
 func EscapeJSON(text string) string {
-	var out strings.Builder
-	out.Grow(len(text))
-	for _, r := range text {
-		if r >= 0x7f && unsafe(r) {
-			fmt.Fprintf(&out, `\u%04x`, r)
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
+	return format.Escape(text, func(r rune) bool { return r >= 0x7f && unsafe(r) })
 }
