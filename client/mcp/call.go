@@ -14,7 +14,7 @@ import (
 )
 
 // call returns a tool's whole result.
-func (u *upstream) call(ctx context.Context, tool *listedTool, input json.RawMessage) (json.RawMessage, error) {
+func (u *upstream) call(ctx context.Context, tool *session.Tool, input json.RawMessage) (json.RawMessage, error) {
 	if input = bytes.TrimSpace(input); absent(input) {
 		input = json.RawMessage("{}")
 	}

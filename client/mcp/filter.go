@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+
+	"github.com/paddock/paddock/client/mcp/internal/session"
 )
 
 // toolRule hides the tools that match hide and none of except. Every filter comes down
@@ -20,7 +22,7 @@ func onlyTools(allowed []toolPattern) toolRule {
 }
 
 // offered leaves out what the configuration hides, and what is listed twice or without a name.
-func (s Server) offered(tools []listedTool) (kept []listedTool, warnings []string) {
+func (s Server) offered(tools []session.Tool) (kept []session.Tool, warnings []string) {
 	listed := map[string]bool{}
 	for _, tool := range tools {
 		if tool.Name != "" && !listed[tool.Name] {
@@ -47,7 +49,7 @@ func (s Server) offered(tools []listedTool) (kept []listedTool, warnings []strin
 			hidden[name] = hidden[name] || !spared[name]
 		}
 	}
-	kept = slices.DeleteFunc(kept, func(tool listedTool) bool { return hidden[tool.Name] })
+	kept = slices.DeleteFunc(kept, func(tool session.Tool) bool { return hidden[tool.Name] })
 	if len(kept) == 0 && len(listed) > 0 {
 		warnings = append(warnings, fmt.Sprintf("the filters hide every tool of MCP server %q", s.Name))
 	}

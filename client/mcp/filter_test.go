@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/paddock/paddock/client/mcp/internal/session"
 )
 
 // writeFiles makes a folder of files, given as name and text in turn, and returns their paths.
@@ -40,7 +42,7 @@ func filtered(t *testing.T, paths ...string) (string, []string) {
 	}
 	var shown []string
 	for _, server := range servers {
-		kept, more := server.offered([]listedTool{{Name: "items"}, {Name: "drop_table"}, {Name: "drop-row"}})
+		kept, more := server.offered([]session.Tool{{Name: "items"}, {Name: "drop_table"}, {Name: "drop-row"}})
 		warnings = append(warnings, more...)
 		var names []string
 		for _, tool := range kept {

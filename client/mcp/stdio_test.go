@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/client/mcp/internal/session"
 	"github.com/paddock/paddock/internal/testkit"
 )
 
@@ -56,7 +57,7 @@ func TestListing(t *testing.T) {
 }
 
 func TestToolListsTakeTheNamesThatProgramsUse(t *testing.T) {
-	listed := func() []listedTool { return []listedTool{{Name: "drop-table"}, {Name: "read"}} }
+	listed := func() []session.Tool { return []session.Tool{{Name: "drop-table"}, {Name: "read"}} }
 	excluded, _ := (Server{ExcludeTools: []string{"drop_table"}}).offered(listed())
 	if len(excluded) != 1 || excluded[0].Name != "read" {
 		t.Errorf("without drop_table: %+v", excluded)
@@ -66,7 +67,7 @@ func TestToolListsTakeTheNamesThatProgramsUse(t *testing.T) {
 		t.Errorf("with only drop_table: %+v", included)
 	}
 	// A name that is a tool's own admits no other.
-	both := append(listed(), listedTool{Name: "drop_table"})
+	both := append(listed(), session.Tool{Name: "drop_table"})
 	if included, _ := (Server{IncludeTools: []string{"drop_table"}}).offered(both); len(included) != 1 || included[0].Name != "drop_table" {
 		t.Errorf("with only drop_table, of two: %+v", included)
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/paddock/paddock/protocol"
 )
 
-func (u *upstream) newProvider(instructions string, listed []listedTool) client.Provider {
+func (u *upstream) newProvider(instructions string, listed []session.Tool) client.Provider {
 	given := make([]string, len(listed))
 	for i, tool := range listed {
 		given[i] = tool.Name
@@ -29,7 +29,7 @@ func (u *upstream) newProvider(instructions string, listed []listedTool) client.
 	return provider
 }
 
-func (u *upstream) tool(name string, listed listedTool) client.Tool {
+func (u *upstream) tool(name string, listed session.Tool) client.Tool {
 	hints := listed.Annotations
 	tool := client.Tool{
 		Name:         name,

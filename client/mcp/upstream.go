@@ -37,7 +37,7 @@ type upstream struct {
 	mu       sync.Mutex
 	provider client.Provider
 	// listed has the server's own entry for each of the provider's tools.
-	listed []listedTool
+	listed []session.Tool
 	// failure is why the server has never listed its tools.
 	failure error
 	// failing says that the last attempt to list them failed.
@@ -45,9 +45,6 @@ type upstream struct {
 	// stale and listing are set while a new list is wanted, and while one is on its way. Each is closed when its list has come.
 	stale, listing chan struct{}
 }
-
-// listedTool is an entry of tools/list.
-type listedTool = session.Tool
 
 // listingPause bounds how often a server can have its tools listed.
 const listingPause = 50 * time.Millisecond
