@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,10 +22,7 @@ type serverLog struct {
 }
 
 func newServerLog(logger *slog.Logger) *serverLog {
-	if logger == nil {
-		logger = slog.New(slog.DiscardHandler)
-	}
-	return &serverLog{logger: logger}
+	return &serverLog{logger: cmp.Or(logger, slog.New(slog.DiscardHandler))}
 }
 
 func (l *serverLog) failure() error {

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -29,17 +30,12 @@ type telemetry struct {
 }
 
 func newTelemetry(cfg Config) (*telemetry, error) {
-	if cfg.TracerProvider == nil {
-		cfg.TracerProvider = otel.GetTracerProvider()
-	}
-	if cfg.MeterProvider == nil {
-		cfg.MeterProvider = otel.GetMeterProvider()
-	}
-	meter := cfg.MeterProvider.Meter(instrumentation)
+	tracer := cmp.Or(cfg.TracerProvider, otel.GetTracerProvider()).Tracer(instrumentation)
+	meter := cmp.Or(cfg.MeterProvider, otel.GetMeterProvider()).Meter(instrumentation)
 	calls, countErr := meter.Int64Counter("paddock.calls", metric.WithDescription("Tool calls and fetches, by tool and status."))
 	callTime, timeErr := meter.Float64Histogram("paddock.call.duration", metric.WithDescription("Time that a tool call or fetch took."),
 		metric.WithUnit("s"), metric.WithExplicitBucketBoundaries(.001, .005, .025, .1, .25, .5, 1, 2.5, 5, 10, 30, 60, 300))
-	return &telemetry{tracer: cfg.TracerProvider.Tracer(instrumentation), calls: calls, callTime: callTime}, errors.Join(countErr, timeErr)
+	return &telemetry{tracer: tracer, calls: calls, callTime: callTime}, errors.Join(countErr, timeErr)
 }
 
 func (t *telemetry) startRequest(ctx context.Context, request *protocol.Request) (context.Context, trace.Span) {

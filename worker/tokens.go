@@ -66,11 +66,8 @@ func parseTokens(text string) ([]token, error) {
 	lineOf := map[[sha256.Size]byte]int{}
 	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
 		words := strings.Fields(line)
-		for n, word := range words {
-			if strings.HasPrefix(word, "#") {
-				words = words[:n]
-				break
-			}
+		if comment := slices.IndexFunc(words, func(word string) bool { return strings.HasPrefix(word, "#") }); comment >= 0 {
+			words = words[:comment]
 		}
 		if len(words) == 0 {
 			continue

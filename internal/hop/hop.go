@@ -160,8 +160,7 @@ func tooLarge(what string, size, bound int) error {
 }
 
 func describe(err error, bound int) *protocol.CallError {
-	var size *sizeError
-	if errors.As(err, &size) {
+	if size, ok := errors.AsType[*sizeError](err); ok {
 		return &protocol.CallError{Message: format.Clip(size.message, bound), TooLarge: true}
 	}
 	// A url.Error quotes its URL, to which the caller's transport may have added a secret.

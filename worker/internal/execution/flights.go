@@ -1,7 +1,6 @@
 package execution
 
 import (
-	"maps"
 	"slices"
 	"sync"
 
@@ -51,7 +50,7 @@ func (f *flights) names(declared []protocol.Provider) []string {
 	const maxNames = 16
 	distinct := map[toolName]bool{}
 	f.mu.Lock()
-	for flight := range maps.Values(f.byID) {
+	for _, flight := range f.byID {
 		distinct[flight.toolName] = true
 	}
 	f.mu.Unlock()

@@ -10,7 +10,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -107,13 +109,10 @@ func (s *Session) end(cause error) {
 	}
 }
 
-func (s *Session) waiting() (requests []*request) {
+func (s *Session) waiting() []*request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, r := range s.pending {
-		requests = append(requests, r)
-	}
-	return requests
+	return slices.Collect(maps.Values(s.pending))
 }
 
 // resolve settles a request, unless it is settled already, and reports whether it did.

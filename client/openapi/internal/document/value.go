@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"iter"
 	"net/url"
+	"slices"
 	"strconv"
 
 	"github.com/paddock/paddock/internal/format"
@@ -127,12 +128,7 @@ func (v *Value) find(key string) int {
 	if v.index != nil {
 		return v.index[key] - 1
 	}
-	for i, known := range v.keys {
-		if known == key {
-			return i
-		}
-	}
-	return -1
+	return slices.Index(v.keys, key)
 }
 
 // Set adds a member to an object, or replaces it.

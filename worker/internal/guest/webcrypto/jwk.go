@@ -80,8 +80,7 @@ func (k *key) jwkLabels(bits int) (kty, crv, alg string) {
 func (k *key) parseJWK(data []byte) (any, error) {
 	var j jwk
 	if err := json.Unmarshal(data, &j); err != nil {
-		var syntax *json.SyntaxError
-		if errors.As(err, &syntax) {
+		if _, ok := errors.AsType[*json.SyntaxError](err); ok {
 			// Its text quotes the data, which after unwrapping is secret.
 			return nil, dataError.errorf("the JWK is not JSON")
 		}
