@@ -21,10 +21,6 @@ import (
 	"github.com/paddock/paddock/protocol"
 )
 
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
-
 // slowSpans is a span processor that can hold a fetch up just before it is sent.
 type slowSpans struct {
 	*tracetest.SpanRecorder
@@ -48,7 +44,7 @@ func TestAFetchThatIsLoggedAsNotStartedIsNeverSent(t *testing.T) {
 	var sent atomic.Bool
 	result, _ := p.Execute(ctx, client.Request{
 		Code: "await fetch('http://service.test/', {method: 'POST'})", Outbound: protocol.OutboundCaller,
-		Transport: roundTripper(func(*http.Request) (*http.Response, error) { sent.Store(true); return nil, io.EOF }),
+		Transport: testkit.Transport(func(*http.Request) (*http.Response, error) { sent.Store(true); return nil, io.EOF }),
 	})
 	close(logged)
 	testkit.Until(t, "the fetch to end", func() bool {
@@ -110,7 +106,7 @@ func TestFetchesCanPassThroughTheInterceptor(t *testing.T) {
 	}})
 	request := client.Request{
 		Outbound: protocol.OutboundCaller, InterceptFetch: true,
-		Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
+		Transport: testkit.Transport(func(r *http.Request) (*http.Response, error) {
 			sent = append(sent, r.Method+" "+r.URL.Path)
 			return &http.Response{StatusCode: http.StatusCreated, Body: r.Body}, nil
 		}),

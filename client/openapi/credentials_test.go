@@ -53,7 +53,7 @@ func TestCredentialIsHiddenHoweverItIsEscaped(t *testing.T) {
 			same(t, eval(t, p, "api.op().then(v => v.buffer ? new TextDecoder().decode(v) : v)"), "short [credential]")
 		}
 	}
-	failing := transportFunc(func(r *http.Request) (*http.Response, error) { return nil, errors.New(r.Header.Get("Authorization")) })
+	failing := testkit.Transport(func(r *http.Request) (*http.Response, error) { return nil, errors.New(r.Header.Get("Authorization")) })
 	holds(t, eval(t, load(t, gives(""), openapi.Config{URL: "http://api.test", Headers: bearer, HTTPClient: &http.Client{Transport: failing}}), "api.op()"), ": [credential]")
 }
 
@@ -90,7 +90,7 @@ func TestOwnClientGetsTheJobsContext(t *testing.T) {
 	type user struct{}
 	m := new(mock)
 	config := offline(m)
-	config.HTTPClient.Transport = transportFunc(func(r *http.Request) (*http.Response, error) {
+	config.HTTPClient.Transport = testkit.Transport(func(r *http.Request) (*http.Response, error) {
 		r = r.Clone(r.Context())
 		r.Header.Set("X-User", fmt.Sprint(r.Context().Value(user{})))
 		return m.RoundTrip(r)

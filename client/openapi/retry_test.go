@@ -96,15 +96,11 @@ func TestOutcomes(t *testing.T) {
 	same(t, fmt.Sprint(result.Calls[0].Status, len(m.take())), fmt.Sprint(protocol.CallUnknown, 3))
 }
 
-type transportFunc func(*http.Request) (*http.Response, error)
-
-func (f transportFunc) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
-
 func TestRequestThatMayNotHaveLeft(t *testing.T) {
 	refused := errors.New("refused")
 	for want, transport := range map[protocol.CallStatus]http.RoundTripper{
 		protocol.CallFailed:  &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return nil, refused }},
-		protocol.CallUnknown: transportFunc(func(*http.Request) (*http.Response, error) { return nil, refused }),
+		protocol.CallUnknown: testkit.Transport(func(*http.Request) (*http.Response, error) { return nil, refused }),
 	} {
 		config := openapi.Config{URL: "http://api.test/private-path?key=hunter2", HTTPClient: &http.Client{Transport: transport}}
 		got, result := run(t.Context(), t, load(t, v3("post /x", ""), config), "api.op()")

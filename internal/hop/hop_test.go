@@ -18,16 +18,13 @@ import (
 
 	"github.com/paddock/paddock/internal/hop"
 	"github.com/paddock/paddock/internal/message"
+	"github.com/paddock/paddock/internal/testkit"
 	"github.com/paddock/paddock/protocol"
 )
 
 const bound = 64 << 10
 
-type transport func(*http.Request) (*http.Response, error)
-
-func (f transport) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
-
-func respond(coding string, body io.Reader) transport {
+func respond(coding string, body io.Reader) testkit.Transport {
 	return func(*http.Request) (*http.Response, error) {
 		return &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Encoding": {coding}}, Body: io.NopCloser(body)}, nil
 	}
@@ -37,7 +34,7 @@ func request(method, target string, headers ...string) message.Call {
 	return message.Call{ID: 7, HTTP: &protocol.HTTP{Method: method, URL: target, Headers: headers}}
 }
 
-func get(t *testing.T, through transport) message.Answer {
+func get(t *testing.T, through testkit.Transport) message.Answer {
 	return hop.Do(t.Context(), through, request("GET", "http://service.test/"), bound, nil).Answer
 }
 
@@ -69,7 +66,7 @@ func TestRequestAndResponseCross(t *testing.T) {
 	fetch := request("PUT", "https://service.test/a%2Fb|100%?q=a b#secret",
 		"x-a", "1", "x-a", "é", "host", "elsewhere.test", "content-length", "9", "upgrade", "websocket", "accept-encoding", "br, gzip;q=0.5")
 	fetch.Value = []byte{0, 255}
-	answer := hop.Do(t.Context(), transport(func(r *http.Request) (*http.Response, error) {
+	answer := hop.Do(t.Context(), testkit.Transport(func(r *http.Request) (*http.Response, error) {
 		var wire strings.Builder
 		r.Header.Set("User-Agent", "")
 		if err := r.Write(&wire); err != nil {
@@ -96,7 +93,7 @@ func TestBadRequestsNeverReachTheTransport(t *testing.T) {
 		request("GET", "http://user:secret@service.test/"), request("GET", "http://user:secret/@service.test/"),
 		request("GET", target, "odd"), request("GET", target, "a b", "1"), request("GET", target, "a", "secret\r\nb: 1"), request("GET", target, "a", "€"),
 	} {
-		answer := hop.Do(t.Context(), transport(func(*http.Request) (*http.Response, error) {
+		answer := hop.Do(t.Context(), testkit.Transport(func(*http.Request) (*http.Response, error) {
 			t.Errorf("request %d was sent", i)
 			return nil, io.EOF
 		}), fetch, bound, nil).Answer
@@ -107,7 +104,7 @@ func TestBadRequestsNeverReachTheTransport(t *testing.T) {
 }
 
 func TestFailures(t *testing.T) {
-	for want, through := range map[string]transport{
+	for want, through := range map[string]testkit.Transport{
 		"panicked: oops":     func(*http.Request) (*http.Response, error) { panic("oops") },
 		"neither a response": func(*http.Request) (*http.Response, error) { return nil, nil },
 		"status 0":           func(*http.Request) (*http.Response, error) { return &http.Response{}, nil },
@@ -174,7 +171,7 @@ func TestCancellingEndsABodyThatIgnoresTheContext(t *testing.T) {
 		_, _ = writer.Write([]byte("part"))
 		cancel()
 	}()
-	answer := hop.Do(ctx, transport(func(*http.Request) (*http.Response, error) {
+	answer := hop.Do(ctx, testkit.Transport(func(*http.Request) (*http.Response, error) {
 		return &http.Response{StatusCode: http.StatusOK, Body: body}, nil
 	}), request("GET", "http://service.test/"), bound, nil).Answer
 	if answer.Error == nil {

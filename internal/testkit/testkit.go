@@ -2,6 +2,7 @@
 package testkit
 
 import (
+	"net/http"
 	"testing"
 	"time"
 
@@ -52,3 +53,9 @@ func NoLeaks(t testing.TB) (check func()) {
 		}
 	}
 }
+
+// Transport is a function as an [http.RoundTripper].
+type Transport func(*http.Request) (*http.Response, error)
+
+// RoundTrip calls the function.
+func (f Transport) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }

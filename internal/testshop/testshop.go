@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -127,11 +126,8 @@ func (s *Shop) Serve(t testing.TB) string {
 		web.CloseClientConnections()
 		web.Close()
 	})
-	path := filepath.Join(t.TempDir(), "shop.json")
-	if err := os.WriteFile(path, fmt.Appendf(nil, `{"mcpServers": {"pay": {"url": %q}}}`, web.URL), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return "--mcp=" + path
+	dir := testkit.Folder(t, map[string]string{"shop.json": fmt.Sprintf(`{"mcpServers": {"pay": {"url": %q}}}`, web.URL)})
+	return "--mcp=" + filepath.Join(dir, "shop.json")
 }
 
 func addTool[In, Out any](server *sdk.Server, tool *sdk.Tool, call func(context.Context, In) (Out, error)) {
