@@ -58,16 +58,16 @@ func readManifest(dir string) (*manifest, error) {
 
 // Dependencies returns the names of the packages that a folder offers, in order.
 func Dependencies(dir string) ([]string, error) {
-	const cure = "name a folder in which you have run `npm install PACKAGE`"
+	const hint = "name a folder in which you have run `npm install PACKAGE`"
 	switch info, err := os.Stat(dir); {
 	case err != nil:
-		return nil, fmt.Errorf("%s: %w; %s", dir, errors.Unwrap(err), cure)
+		return nil, fmt.Errorf("%s: %w; %s", dir, errors.Unwrap(err), hint)
 	case !info.IsDir():
-		return nil, fmt.Errorf("%s is a file; %s", dir, cure)
+		return nil, fmt.Errorf("%s is a file; %s", dir, hint)
 	}
 	m, err := readManifest(dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s has no %s; %s", dir, manifestName, cure)
+		return nil, fmt.Errorf("%s has no %s; %s", dir, manifestName, hint)
 	}
 	if err != nil {
 		return nil, err

@@ -33,7 +33,7 @@ type resolver struct {
 func (r *resolver) manifest(dir string) *manifest {
 	m, known := r.manifests[dir]
 	if !known {
-		m, _ = readManifest(dir) // install reports a broken one where it matters
+		m, _ = readManifest(dir) // installed reports a broken one where it matters
 		r.manifests[dir] = m
 	}
 	return m
