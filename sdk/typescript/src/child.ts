@@ -2,7 +2,7 @@
 import { spawn, type ChildProcessWithoutNullStreams } from "node:child_process";
 import type { Socket } from "node:net";
 
-export const stopMs = 5000;
+const stopMs = 7000; // The process allows itself five seconds.
 
 export interface Command { binary: string; args: string[]; cwd: string; env: NodeJS.ProcessEnv; onStderr: (text: string) => void }
 interface Listener {

@@ -1,6 +1,6 @@
 // JSON-RPC with one process: docs/serve.md. Every request of either end gets an answer, or fails with the process.
 import { AsyncResource } from "node:async_hooks";
-import { Child, stopMs, type Command } from "./child.js";
+import { Child, type Command } from "./child.js";
 import { Fault, fault, messageOf } from "./errors.js";
 import { decode, encode } from "./json.js";
 import type { Call, CommonOptions, Value } from "./types.js";
@@ -8,6 +8,7 @@ import type { Call, CommonOptions, Value } from "./types.js";
 const protocol = 1;
 const versionRefused = -32600;
 const startMs = 120_000; // MCP servers get a minute to start.
+const drainMs = 5000;
 
 export type Answer = { result: unknown } | { message: string; data: { status?: string; code?: string; data?: unknown } };
 /** The side of a request that stays in this process. `answer` never rejects. */
@@ -175,7 +176,7 @@ export class Connection {
   /** Lets open requests end first, so that a durable run's write in flight is not left in doubt. */
   close(): Promise<void> {
     if (this.#closed) return this.#closed;
-    const timer = setTimeout(() => this.child.stop(), stopMs);
+    const timer = setTimeout(() => this.child.stop(), drainMs);
     this.#closed = this.child.exited.finally(() => clearTimeout(timer));
     this.child.process.ref();
     for (const id of this.#open.keys()) this.#cancel(id);

@@ -162,7 +162,7 @@ describe("closing", () => {
     t.mock.timers.enable({ apis: ["setTimeout"] });
     const closing = p.close();
     t.mock.timers.tick(5000);
-    t.mock.timers.tick(5000);
+    t.mock.timers.tick(7000);
     await Promise.all([running, closing]);
     assert.equal(isRunning(pid), false);
   });
