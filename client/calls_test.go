@@ -183,7 +183,7 @@ func TestMetricsCountCallsByToolAndStatus(t *testing.T) {
 	reader := sdkmetric.NewManualReader()
 	p := startLocal(t, client.Config{MeterProvider: sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader))})
 	testkit.Must(p.Execute(t.Context(), client.Request{
-		Code:      "await Promise.allSettled([t.add_row(), t['add-row'](), t.fails(), t.secret1(), t.secret2()])",
+		Code:      "await Promise.allSettled([t.add_row(), t['add-row'](), t.add_row.raw(), t.fails(), t.secret1(), t.secret2()])",
 		Providers: provider(returning("add-row", func() (any, error) { return 1, nil }), returning("fails", func() (any, error) { return nil, errors.New("no") })),
 	}))(t)
 	var data metricdata.ResourceMetrics
@@ -203,7 +203,7 @@ func TestMetricsCountCallsByToolAndStatus(t *testing.T) {
 	if want := []string{
 		"paddock.call.duration 3",
 		"paddock.calls provider=t,status=error,tool=fails 1",
-		"paddock.calls provider=t,status=ok,tool=add-row 2",
+		"paddock.calls provider=t,status=ok,tool=add-row 3",
 		"paddock.calls provider=t,status=refused,tool=_OTHER 2",
 	}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)

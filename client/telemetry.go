@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/nats-io/nats.go"
 	"go.opentelemetry.io/otel"
@@ -97,7 +98,7 @@ func (t *telemetry) countCalls(ctx context.Context, tools *toolbox, calls []Call
 		if call.Provider == "fetch" || tools.provider(call.Provider) != nil {
 			provider = call.Provider
 		}
-		if tool := tools.declared(call.Provider, call.Tool); tool != nil {
+		if tool := cmp.Or(tools.declared(call.Provider, call.Tool), tools.declared(call.Provider, strings.TrimSuffix(call.Tool, host.RawSuffix))); tool != nil {
 			name = tool.Name
 		} else if call.Provider == "fetch" && slices.Contains(httpMethods, call.Tool) {
 			name = call.Tool

@@ -211,6 +211,7 @@ func TestServeEndsWithItsParentAndNotWithCtrlC(t *testing.T) {
 	shell := command(t, "serve", oneSpare)
 	shell.cmd.Path, shell.cmd.Args = "/bin/sh", append([]string{"sh", "-c", `"$@"; exit`, "sh"}, shell.cmd.Args...)
 	p = startPeer(shell)
+	defer p.in.Close()
 	p.ask(`"id":0,"method":"initialize","params":{"protocol":1}`, `"result"`)
 	p.signal(os.Kill)
 	_ = p.out.SetReadDeadline(time.Now().Add(testkit.Patience))

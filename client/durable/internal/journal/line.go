@@ -40,7 +40,8 @@ func (format tooNew) Error() string { return "format " + strconv.Itoa(int(format
 func parseLine(line []byte) (commit Commit, err error) {
 	text, closed := bytes.CutSuffix(line[min(lineStartSize, len(line)):], []byte("}\n"))
 	if closed && bytes.HasPrefix(line, lineStart(text)) {
-		return commit, json.Unmarshal(text, &commit)
+		err = json.Unmarshal(text, &commit)
+		return commit, err
 	}
 	if match := formatPrefix.FindSubmatch(line); match != nil {
 		if format, _ := strconv.Atoi(string(match[1])); format > Format {

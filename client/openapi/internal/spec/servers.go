@@ -25,7 +25,7 @@ func (s *Spec) Server(op *Operation, variables map[string]string) (address strin
 	if !s.files.Spend(server.Get("url").Size()) {
 		return "", s.files.Refused
 	}
-	return Placeholder.ReplaceAllStringFunc(cmp.Or(server.Get("url").Text(), "/"), func(placeholder string) string {
+	address := Placeholder.ReplaceAllStringFunc(cmp.Or(server.Get("url").Text(), "/"), func(placeholder string) string {
 		name := strings.Trim(placeholder, "{}")
 		declared := server.Get("variables").Get(name)
 		if !s.files.Spend(declared.Size()) {
@@ -42,7 +42,8 @@ func (s *Spec) Server(op *Operation, variables map[string]string) (address strin
 		}
 		s.UsedVariables[name] = true
 		return value
-	}), err
+	})
+	return address, err
 }
 
 // swaggerServer leaves out what the document does, which is then that of the document's own URL.
