@@ -28,6 +28,11 @@ tasks:
     cmds:
       - .ci/run lint
 
+  sdk:
+    desc: Lint, type-check and test the TypeScript and Python SDKs
+    cmds:
+      - .ci/run sdk
+
   race:
     desc: Run the tests of the concurrent libraries under the race detector
     cmds:

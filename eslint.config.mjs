@@ -5,6 +5,7 @@ import globals from "globals";
 const runtime = "worker/internal/guest/js/**";
 
 export default [
+  { ignores: ["bin/", "sdk/"] }, // installed tools, and SDKs that have checks of their own
   js.configs.recommended,
   {
     linterOptions: { reportUnusedDisableDirectives: "error" },

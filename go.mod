@@ -2,7 +2,10 @@ module github.com/paddock/paddock
 
 go 1.26.0
 
-ignore node_modules
+ignore (
+	./bin
+	node_modules
+)
 
 require (
 	github.com/alecthomas/kong v1.17.0

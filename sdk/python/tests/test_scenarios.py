@@ -124,6 +124,7 @@ class Player:
         def refuse(call):
             if call.tool == params["beforeCall"]:
                 raise ToolError("not this one", code="DENIED")
+            return params["beforeCall"] is not True
 
         return options | {"before_call": refuse} if "beforeCall" in params else options
 
@@ -147,8 +148,9 @@ class Player:
             case "runs.resume":
                 durable = options.pop("durable")
                 return await paddock.runs.resume(durable.id, ask=durable.ask, needs_approval=durable.needs_approval, **options)
-            case "runs.decide" if params["verdict"] == "succeed":
-                return await paddock.runs.resolve(params["id"], *params["calls"], by=params["by"], value=params["value"])
+            case "runs.decide" if params["verdict"] not in ("approve", "deny"):
+                decision = {params["verdict"]: params.get("value", params.get("reason", True))}
+                return await paddock.runs.resolve(params["id"], *params["calls"], by=params["by"], **decision)
             case "runs.decide":
                 return await getattr(paddock.runs, params.pop("verdict"))(**params)
             case _:

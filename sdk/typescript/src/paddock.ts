@@ -54,7 +54,7 @@ export class Paddock implements AsyncDisposable {
     deny: (id, decision) => this.#request("runs.decide", { ...decision, id, verdict: "deny" }),
     resolve: async (id, call, decision) => {
       const { error, again, ...rest } = decision as Value;
-      const verdicts = ["value" in rest && "succeed", error !== undefined && "fail", again === true && "again"].filter(Boolean);
+      const verdicts = ["value" in rest && "value", error !== undefined && "error", again === true && "again"].filter(Boolean);
       if (verdicts.length !== 1) throw fault("INVALID_REQUEST", "resolve takes exactly one of value, error and again: true");
       return this.#request("runs.decide", { reason: error, ...rest, id, calls: [call], verdict: verdicts[0] });
     },

@@ -24,7 +24,7 @@ export function prepare(options: CommonOptions & { durable?: Approval }): { para
     try {
       if (method === "call") return await perform(providers?.[call.provider]?.[call.tool] as Tool, call);
       if (method === "needsApproval") return { result: Boolean(await durable?.needsApproval?.(call)) };
-      await beforeCall?.(call);
+      if ((await beforeCall?.(call)) === false) throw new ToolError("the call was denied", { code: "DENIED" });
       return { result: null };
     } catch (error) {
       const message = messageOf(error);

@@ -55,8 +55,8 @@ export interface CommonOptions {
   /** HTTP headers for this request's calls, by the name of the MCP server or REST API. */
   headers?: Record<string, Record<string, string>>;
   traceparent?: string;
-  /** Runs before each call, an MCP server's or a REST API's too. It throws to refuse the call. */
-  beforeCall?: (call: Call) => void | Promise<void>;
+  /** Runs before each call, an MCP server's or a REST API's too. It throws, or returns false, to refuse the call. */
+  beforeCall?: (call: Call) => unknown;
   /** If this throws or rejects, the run is cancelled and fails with that error. */
   onEvent?: (event: RunEvent) => unknown;
   signal?: AbortSignal;

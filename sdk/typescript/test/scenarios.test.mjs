@@ -40,6 +40,7 @@ function options(params, world) {
   if (params.beforeCall) {
     result.beforeCall = (call) => {
       if (call.tool === params.beforeCall) throw new ToolError("not allowed", { code: "DENIED" });
+      return params.beforeCall !== true;
     };
   }
   if (params.durable?.needsApproval) result.durable = { ...params.durable, needsApproval: (call) => call.input?.order > params.durable.needsApproval };
@@ -57,7 +58,7 @@ const actions = {
   "runs.decide"({ p }, { id, verdict, ...decision }) {
     if (verdict === "approve" || verdict === "deny") return p.runs[verdict](id, decision);
     const { by, calls, value, reason } = decision;
-    return p.runs.resolve(id, calls[0], { by, ...{ succeed: { value }, fail: { error: reason }, again: { again: true } }[verdict] });
+    return p.runs.resolve(id, calls[0], { by, ...{ value: { value }, error: { error: reason }, again: { again: true } }[verdict] });
   },
   async restart(world) {
     await world.p.close();

@@ -25,7 +25,7 @@ func (s *Spec) Server(op *Operation, variables map[string]string) (address strin
 	if !s.files.Spend(server.Get("url").Size()) {
 		return "", s.files.Refused
 	}
-	address := Placeholder.ReplaceAllStringFunc(cmp.Or(server.Get("url").Text(), "/"), func(placeholder string) string {
+	address = Placeholder.ReplaceAllStringFunc(cmp.Or(server.Get("url").Text(), "/"), func(placeholder string) string {
 		name := strings.Trim(placeholder, "{}")
 		declared := server.Get("variables").Get(name)
 		if !s.files.Spend(declared.Size()) {

@@ -165,8 +165,8 @@ class Runs:
         if (value is not _UNSET) + (error is not None) + bool(again) != 1:
             raise TypeError("resolve() takes exactly one of value, error and again")
         if value is not _UNSET:
-            return await self._decide(id, "succeed", by, [call], value=value)
-        return await self._decide(id, "again" if again else "fail", by, [call], **given(reason=error))
+            return await self._decide(id, "value", by, [call], value=value)
+        return await self._decide(id, "again" if again else "error", by, [call], **given(reason=error))
 
     async def _decide(self, id: str, verdict: str, by: str, calls: Iterable[int] | None, **details: Any) -> builtins.list[RunCall]:
         params = given(id=id, verdict=verdict, by=by, calls=None if calls is None else list(calls)) | details

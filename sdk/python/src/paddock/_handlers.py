@@ -95,6 +95,8 @@ class Job:
             return failure("refused", "the call was cancelled before it started")
         if hook := handlers.hooks.get(method):
             verdict = await self._run(hook, (self.call,), {})
+            if method == "beforeCall" and verdict is False:
+                raise ToolError("the call was denied", code="DENIED")
             return {"result": bool(verdict) if method == "needsApproval" else None}
         fn, signature = handlers.tools[self.call.provider, self.call.tool]
         try:
