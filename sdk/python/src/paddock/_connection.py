@@ -20,7 +20,7 @@ from ._results import Event, load, load_fault
 
 T = TypeVar("T")
 PROTOCOL = 1
-GRACE = 5.0  # Seconds that the process gets to answer a cancelled request, and then to exit.
+GRACE = 5.0  # Seconds that the process gets to answer a cancelled request.
 START_TIMEOUT = 120.0  # MCP servers get a minute to start.
 _INSTALL = "Install it with `go install ./cmd/paddock` in a clone of Paddock."
 _HEAD = re.compile(r'\{"jsonrpc":"2\.0","id":(\d+),"(method|result|error)"')
@@ -100,16 +100,16 @@ class Connection:
         requests = {id: self._requests[id] for id in ids if id in self._requests}
         for id in requests:
             self._send({"method": "cancel", "params": {"id": id}}, "the cancellation")
-        await _wait([request.ended for request in requests.values()])
+        await _wait([request.ended for request in requests.values()], GRACE)
 
     async def close(self) -> None:
         if not self.ready:
             self.pipe.child.terminate()  # It may be waiting for MCP servers, and has nothing to finish.
         await self._cancel(list(self._requests))
         self.pipe.close_input()
-        await _wait([self._exited])
+        await _wait([self._exited], GRACE * 1.5)  # It may take five seconds over its own shutdown.
         self.pipe.kill("did not exit when its input closed")
-        await _wait([self._exited])
+        await _wait([self._exited], GRACE)
 
     def _send(self, message: dict[str, Any], what: str) -> None:
         try:
@@ -188,8 +188,8 @@ class Connection:
         self._exited.set()
 
 
-async def _wait(events: list[asyncio.Event]) -> None:
-    """Waits for all the events, for up to GRACE in all."""
+async def _wait(events: list[asyncio.Event], seconds: float) -> None:
+    """Waits for all the events, or until the time is up."""
 
     async def every() -> None:
         for event in events:
@@ -197,4 +197,4 @@ async def _wait(events: list[asyncio.Event]) -> None:
 
     if not all(event.is_set() for event in events):
         with contextlib.suppress(asyncio.TimeoutError):
-            await asyncio.wait_for(every(), GRACE)
+            await asyncio.wait_for(every(), seconds)
