@@ -51,7 +51,7 @@ func (c *serveCommand) Run(parsed *kong.Context) error {
 	defer held.close()
 	// Bytes take a third more as base64, and a result has logs and calls beside its value.
 	maxLine := int(cmp.Or(c.Executor.Caller.Fleet.MaxMessage, 256<<20))/2*3 + 16<<20
-	err := serve.Serve(ctx, os.Stdin, os.Stdout, serve.Config{Version: worker.Version(), MaxLine: maxLine,
+	err := serve.Serve(ctx, polled(os.Stdin), polled(os.Stdout), serve.Config{Version: worker.Version(), MaxLine: maxLine,
 		Open: func(ctx context.Context, apis []openapi.Config) (*serve.Backend, error) {
 			return c.open(ctx, &held, apis, warnings())
 		},
@@ -60,6 +60,15 @@ func (c *serveCommand) Run(parsed *kong.Context) error {
 		return usage(err)
 	}
 	return err
+}
+
+// polled has Go's poller wait for a pipe. A thread that blocks in a read holds up the goroutine that it has just woken.
+func polled(file *os.File) *os.File {
+	fd := file.Fd()
+	if terminal.Is(file) || syscall.SetNonblock(int(fd), true) != nil {
+		return file
+	}
+	return os.NewFile(fd, file.Name())
 }
 
 // whileParentLives covers a parent that dies while a fork of it keeps the pipe open.

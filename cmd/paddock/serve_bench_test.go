@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"slices"
@@ -15,7 +16,7 @@ import (
 	"github.com/paddock/paddock/worker/local"
 )
 
-// BenchmarkSDKs times the same programs from Go and from each SDK, all on an embedded node. Each figure is a median of 300 runs.
+// BenchmarkSDKs times the same programs from Go and from each SDK, all on an embedded node. In each iteration they take turns, with 300 runs of each program.
 // It needs node, python3 and `npm ci && npm run build` in sdk/typescript.
 func BenchmarkSDKs(b *testing.B) {
 	programs := map[string]string{
@@ -24,35 +25,42 @@ func BenchmarkSDKs(b *testing.B) {
 		"parallel": "await Promise.all(Array.from({length: 100}, (_, n) => calc.double({n})))",
 	}
 	argument := string(must(json.Marshal(programs)))
-	for _, sdk := range []struct {
+	callers := []struct {
 		name    string
 		command []string
 	}{
 		{"Go", nil},
 		{"TypeScript", []string{"node", "../../sdk/typescript/bench.mjs", argument}},
-		{"Python", []string{"python3", "../../sdk/python/bench.py", argument}},
-		{"PythonBlocking", []string{"python3", "../../sdk/python/bench.py", argument, "blocking"}},
-	} {
-		b.Run(sdk.name, func(b *testing.B) {
+		{"Python, async", []string{"python3", "../../sdk/python/bench.py", argument}},
+		{"Python, blocking", []string{"python3", "../../sdk/python/bench.py", argument, "blocking"}},
+	}
+	rounds := make([][3][]float64, len(callers))
+	for b.Loop() {
+		for i, caller := range callers {
 			var ms map[string]float64
-			for b.Loop() {
-				if sdk.command == nil {
-					ms = timeFromGo(b, programs)
-					continue
-				}
-				cmd := exec.Command(sdk.command[0], sdk.command[1:]...)
+			if caller.command == nil {
+				ms = timeFromGo(b, programs)
+			} else {
+				cmd := exec.Command(caller.command[0], caller.command[1:]...)
 				cmd.Env, cmd.Stderr = append(os.Environ(), "PADDOCK_BINARY="+testbin.Path(b)), os.Stderr
-				if err := json.Unmarshal(testkit.Must(cmd.Output())(b), &ms); err != nil {
-					b.Fatal(err)
-				}
+				testkit.Must(0, json.Unmarshal(testkit.Must(cmd.Output())(b), &ms))(b)
 			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(ms["run"], "ms/run")
-			b.ReportMetric((ms["sequence"]-ms["run"])/20, "ms/call")
-			b.ReportMetric(ms["parallel"], "ms/100-at-once")
-		})
+			for j, figure := range []float64{ms["run"], (ms["sequence"] - ms["run"]) / 20, ms["parallel"]} {
+				rounds[i][j] = append(rounds[i][j], figure)
+			}
+		}
+	}
+	for i, caller := range callers {
+		line := caller.name
+		for j, what := range []string{"a run", "a call", "100 calls at once"} {
+			ms := median(rounds[i][j])
+			line += fmt.Sprintf("; %s %.2f ms (%.1f x Go)", what, ms, ms/median(rounds[0][j]))
+		}
+		b.Log(line)
 	}
 }
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 func timeFromGo(b *testing.B, programs map[string]string) map[string]float64 {
 	p := testkit.Must(local.Start(local.Config{}))(b)
@@ -63,7 +71,7 @@ func timeFromGo(b *testing.B, programs map[string]string) map[string]float64 {
 	calc := client.Provider{Name: "calc", Tools: []client.Tool{
 		client.Func("double", "", func(_ context.Context, in input) (int, error) { return 2 * in.N, nil }),
 	}}
-	const warmUp, runs = 50, 300
+	const warmUp, runs = 100, 300
 	medians := map[string]float64{}
 	for name, code := range programs {
 		var ms []float64
@@ -72,7 +80,7 @@ func timeFromGo(b *testing.B, programs map[string]string) map[string]float64 {
 			testkit.Must(p.Execute(b.Context(), client.Request{Code: code, Providers: []client.Provider{calc}}))(b)
 			ms = append(ms, time.Since(began).Seconds()*1000)
 		}
-		medians[name] = slices.Sorted(slices.Values(ms[warmUp:]))[runs/2]
+		medians[name] = median(ms[warmUp:])
 	}
 	return medians
 }

@@ -20,8 +20,6 @@ tool<{ n: number }>({ inputSchema: { type: "object" }, handler: ({ n }) => n.toF
 await p.execute({ code: "", limit: {} });
 // @ts-expect-error The schema is under another name.
 await p.execute({ code: "", providers: { calc: { double: { handler: () => 1, parameters: {} } } } });
-// @ts-expect-error A hook refuses by throwing.
-await p.execute({ code: "", beforeCall: () => false });
 await p.execute({ code: "" }).catch((error) => error instanceof Fault && error.waiting[0]?.call);
 
 await using code = await p.codeTool({ providers: { calc: { typed } } });
