@@ -103,6 +103,8 @@ func TestServeRefusesWhatItDoesNotKnow(t *testing.T) {
 		{`"method":"execute","params":{"code":"1","outbound":"caller"}`, "give the program a tool"},
 		{`"method":"execute","params":{"code":"1","headers":{"pets":{"A":"b"}}}`, `headers names \"pets\"`},
 		{`"method":"execute","params":{"code":"1","input":` + deep(10_001) + `}`, "nested over 10,000 deep"},
+		{`"method":"execute","params":{"code":"1","traceparent":"junk"}`, "W3C"},
+		{`"method":"codeTool.list","params":{"conversation":"c","durable":{}}`, "needs a scope"},
 		{`"method":"codeTool.call","params":{"conversation":"c","name":"resume"}`, "There is no tool resume"},
 		{`"method":"execute","params":{"code":"input === null","input":null,"session":null,"durable":null}`, `"value":true`},
 	} {
@@ -200,6 +202,16 @@ func TestServeLeavesAnUnansweredWriteInDoubt(t *testing.T) {
 	served(t, oneSpare, store).ask(`"id":1,"method":"runs.resume","params":{"durable":{"id":"r"},`+oneTool+`}`, `"code":"PAUSED"`, `"reason":"unknown"`)
 }
 
+func TestServeStartsNoWriteOnceCancelled(t *testing.T) {
+	t.Parallel()
+	p := served(t, oneSpare)
+	hook := p.ask(callsIt+`,"durable":{"id":"r"},"beforeCall":true}`, `"method":"beforeCall"`)
+	p.ask(`"method":"cancel","params":{"id":1}`, `"method":"cancel"`)
+	p.answer(hook, `"result":null`)
+	p.next(`"code":"CANCELLED"`, `"state":"interrupted"`)
+	p.ask(`"id":1,"method":"runs.resume","params":{"durable":{"id":"r"},`+oneTool+`}`, isCalled)
+}
+
 func TestServeEndsWithItsParentAndNotWithCtrlC(t *testing.T) {
 	t.Parallel()
 	p := served(t, oneSpare)
@@ -251,6 +263,7 @@ func TestServeSendsEachRequestsHeaders(t *testing.T) {
 	const request = `"id":1,"method":"execute","params":{"code":"pets.listPets()"`
 	p.ask(request+`,"headers":{"pets":{"authorization":"someone"}}}`, `"value":"SOMEONE"`)
 	p.ask(request+`}`, `"value":"SERVICE"`)
+	p.ask(request+`,"headers":{"pets":{"authorization":null}}}`, "has no value")
 	p.answer(p.ask(request+`,"beforeCall":true}`, `"method":"beforeCall"`, `"readOnly":true`), `"error":{"code":1,"message":"not now"}`)
 	p.next(`"status":"refused"`, "not now")
 }

@@ -16,7 +16,7 @@ import (
 // This file has what a run asks of the peer, and what it tells the peer.
 
 type callParams struct {
-	Request  any             `json:"request"`
+	Request  json.RawMessage `json:"request"`
 	Provider string          `json:"provider"`
 	Tool     string          `json:"tool"`
 	ReadOnly bool            `json:"readOnly"`
@@ -28,7 +28,7 @@ type callParams struct {
 
 func (s *server) ask(ctx context.Context, method string, call client.ToolCall) (json.RawMessage, error) {
 	return s.conn.Ask(ctx, method, callParams{
-		ctx.Value(requestKey{}), call.Provider, call.Tool.Name, call.Tool.Annotations.ReadOnly, call.ID.RunID, call.ID.Number, call.ID.Key(), call.Input,
+		originOf(ctx).id, call.Provider, call.Tool.Name, call.Tool.Annotations.ReadOnly, call.ID.RunID, call.ID.Number, call.ID.Key(), call.Input,
 	})
 }
 
@@ -95,7 +95,16 @@ func toolError(failure *rpc.Error) (*client.ToolError, protocol.CallStatus) {
 }
 
 func (s *server) beforeCall(ctx context.Context, call client.ToolCall, next client.Handler) (any, error) {
-	_, err := s.ask(ctx, "beforeCall", call)
+	request := originOf(ctx).ctx
+	asking, stop := context.WithCancel(ctx)
+	defer stop()
+	defer context.AfterFunc(request, stop)()
+	_, err := s.ask(asking, "beforeCall", call)
+	if request.Err() != nil {
+		// A cancelled durable run lets its writes finish, but this one has not begun. An earlier error would be recorded as its outcome.
+		<-ctx.Done()
+		return nil, ctx.Err()
+	}
 	if failure, answered := errors.AsType[*rpc.Error](err); answered {
 		err, _ = toolError(failure)
 	}
@@ -117,7 +126,7 @@ func (s *server) events(ctx context.Context, p common) func(client.Event) {
 		return nil
 	}
 	return func(event client.Event) {
-		params := map[string]any{"request": ctx.Value(requestKey{}), "runId": event.RunID}
+		params := map[string]any{"request": originOf(ctx).id, "runId": event.RunID}
 		switch {
 		case event.Log != nil:
 			params["log"] = report.Log(*event.Log)

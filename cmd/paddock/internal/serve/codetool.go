@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/paddock/paddock/client/codetool"
+	"github.com/paddock/paddock/client/durable"
 	"github.com/paddock/paddock/cmd/paddock/internal/report"
 	"github.com/paddock/paddock/internal/format"
 	"github.com/paddock/paddock/protocol"
@@ -75,6 +76,8 @@ func (s *server) buildTools(ctx context.Context, p codeToolParams) (*codetool.Se
 		return nil, protocol.InvalidRequest.Faultf("conversation must be 1 to 256 bytes of text that no other conversation has")
 	case p.Session != "" && !p.Stateful:
 		return nil, protocol.InvalidRequest.Faultf("session is for a stateful code tool; set stateful, or leave it out")
+	case p.Durable != nil && p.Durable.Scope == "":
+		return nil, protocol.InvalidRequest.Faultf("durable needs a scope, such as the conversation's id: a model can resume and read every run of its scope")
 	}
 	request.Session, request.OnEvent = p.Session, s.events(ctx, p.common)
 	backend := s.backend.Load()
@@ -123,6 +126,7 @@ type toolOutcome struct {
 	IsError     bool            `json:"isError"`
 	Attachments []attachment    `json:"attachments"`
 	DurableID   string          `json:"durableId,omitempty"`
+	Unfinished  bool            `json:"unfinished,omitempty"`
 	Result      *report.Outcome `json:"result,omitempty"`
 }
 
@@ -155,8 +159,19 @@ func (s *server) callTool(ctx context.Context, p callToolParams) (any, error) {
 	for _, file := range outcome.Attachments() {
 		answer.Attachments = append(answer.Attachments, attachment{file.MIMEType, file.Data, file.URI, file.Name})
 	}
+	answer.Unfinished = outcome.DurableID != "" && outcome.Err != nil && s.isUnfinished(ctx, outcome.DurableID)
 	if outcome.Result != nil {
 		answer.Result = new(report.NewOutcome(outcome.Result, outcome.Err))
 	}
 	return answer, nil
+}
+
+// isUnfinished says yes where it cannot tell, since continuing a run repeats nothing.
+func (s *server) isUnfinished(ctx context.Context, id string) bool {
+	runner, err := s.backend.Load().Runner(ctx)
+	if err != nil {
+		return true
+	}
+	run, err := runner.Inspect(ctx, id)
+	return err != nil || run.State != durable.Succeeded && run.State != durable.Failed
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/mcp"
@@ -36,7 +37,7 @@ type common struct {
 		WallTimeout milliseconds `json:"wallTimeoutMs"`
 		Memory      int64        `json:"memoryBytes"`
 	}
-	Headers            map[string]map[string]string
+	Headers            map[string]map[string]*string
 	Events, BeforeCall bool
 	Traceparent        string
 }
@@ -107,12 +108,18 @@ func (s *server) context(ctx context.Context, p common) (context.Context, error)
 		}
 		header := http.Header{}
 		for key, value := range values {
-			header.Set(key, value)
+			if value == nil {
+				return nil, protocol.InvalidRequest.Faultf("the header %q for %s has no value", format.Clip(key, 80), name)
+			}
+			header.Set(key, *value)
 		}
 		ctx = mcp.WithHeaders(openapi.WithHeaders(ctx, name, header), name, header)
 	}
 	if p.Traceparent != "" {
 		ctx = propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{"traceparent": p.Traceparent})
+		if !trace.SpanContextFromContext(ctx).IsValid() {
+			return nil, protocol.InvalidRequest.Faultf("traceparent is not of W3C's form, 00-TRACE_ID-SPAN_ID-FLAGS")
+		}
 	}
 	return ctx, nil
 }

@@ -64,11 +64,18 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, config Config) erro
 	return s.conn.Serve(ctx, in, s.handle)
 }
 
-// requestKey holds the id of the request that a context belongs to.
-type requestKey struct{}
+// origin is the request that a context belongs to. A durable write's own context outlasts the request's.
+type origin struct {
+	id  json.RawMessage
+	ctx context.Context
+}
+
+type originKey struct{}
+
+func originOf(ctx context.Context) origin { return ctx.Value(originKey{}).(origin) }
 
 func (s *server) handle(ctx context.Context, request rpc.Request) {
-	result, err := s.route(context.WithValue(ctx, requestKey{}, request.ID), request)
+	result, err := s.route(context.WithValue(ctx, originKey{}, origin{request.ID, ctx}), request)
 	outcome, ran := result.(report.Outcome)
 	if !ran {
 		outcome = report.NewOutcome(nil, nil)
