@@ -1,24 +1,40 @@
 // The code tool, and its form for Vercel's AI SDK.
 import { randomUUID } from "node:crypto";
 import type { Peer } from "./connection.js";
-import { Fault, fault } from "./errors.js";
+import { Fault, invalid } from "./errors.js";
 import { prepare } from "./tools.js";
 import type { AiTool, CodeTool, CodeToolOptions, ToolOutcome, Value } from "./types.js";
 
 type Request = (method: string, params: object, peer?: Peer) => Promise<Value>;
 type Send = (...call: Parameters<CodeTool["call"]>) => Promise<ToolOutcome<string>>;
 
+const maxUnfinished = 1024;
+
 export async function openCodeTool(request: Request, options: CodeToolOptions): Promise<CodeTool> {
   const { params, peer } = prepare(options);
   const config = { conversation: randomUUID(), ...params };
   let session: string | undefined; // lets a new process go on with the conversation
+  // A process that is new, or has evicted the conversation, finds a program's run only by the key that started it.
+  let unfinished: { code: string; key: string; id?: string }[] = [];
 
   const send: Send = async (name, args, { key, signal, ...unknown } = {}) => {
-    for (const option in unknown) throw fault("INVALID_REQUEST", `unknown option "${option}"`);
+    for (const option in unknown) throw invalid(`unknown option "${option}"`);
     signal = signal && peer.signal ? AbortSignal.any([signal, peer.signal]) : (signal ?? peer.signal);
-    const outcome = await request("codeTool.call", { session, ...config, name, arguments: args, key }, { ...peer, signal });
+    const code = options.durable && name === "execute" ? (args as Value)?.code : undefined;
+    const run = unfinished.find((run) => run.code === code) ?? { code, key: key || randomUUID(), id: undefined };
+    const remember = () => {
+      if (typeof code === "string" && !unfinished.includes(run)) unfinished = [...unfinished, run].slice(-maxUnfinished);
+    };
+    const outcome = await request("codeTool.call", { session, ...config, name, arguments: args, key: run.key }, { ...peer, signal }).catch((error) => {
+      // These two come before a run starts, unless onEvent threw them, which gives them a cause.
+      if (!(error instanceof Fault && ["INVALID_REQUEST", "CANCELLED"].includes(error.code) && !error.cause)) remember();
+      throw error;
+    });
+    run.id ??= outcome.durableId;
+    if (outcome.unfinished) remember();
+    else if (outcome.durableId) unfinished = unfinished.filter(({ id }) => id !== outcome.durableId);
     session = outcome.result?.executionId ?? session;
-    return { ...outcome, attachments: outcome.attachments ?? [] };
+    return outcome;
   };
 
   async function close() {

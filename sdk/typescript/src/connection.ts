@@ -1,19 +1,22 @@
 // JSON-RPC with one process: docs/serve.md. Every request of either end gets an answer, or fails with the process.
 import { AsyncResource } from "node:async_hooks";
+import { setMaxListeners } from "node:events";
 import { Child, type Command } from "./child.js";
-import { Fault, fault, messageOf } from "./errors.js";
+import { Fault, fault, invalid, messageOf } from "./errors.js";
 import { decode, encode } from "./json.js";
-import type { Call, CommonOptions, Value } from "./types.js";
+import type { Call, CallRecord, CallStatus, CommonOptions, Value } from "./types.js";
 
 const protocol = 1;
 const versionRefused = -32600;
 const startMs = 120_000; // MCP servers get a minute to start.
 const drainMs = 5000;
+const listenersMs = 5000;
 
-export type Answer = { result: unknown } | { message: string; data: { status?: string; code?: string; data?: unknown } };
+export type Answer = { result: unknown } | { message: string; data: { status?: CallStatus; code?: string; data?: unknown } };
 /** The side of a request that stays in this process. `answer` never rejects. */
 export interface Peer extends Pick<CommonOptions, "onEvent" | "signal"> { answer?: (method: string, call: Call) => Promise<Answer> }
-interface Open extends Peer { scope: AsyncResource; resolve(result: unknown): void; reject(error: unknown): void }
+/** `calls` stands in for the call log, which dies with the process. */
+interface Open extends Peer { scope: AsyncResource; calls: CallRecord[]; resolve(result: unknown): void; reject(error: unknown): void }
 /** `origin` says where the binary's name came from. */
 export interface Launch extends Command { origin: string; openapi?: object }
 
@@ -53,6 +56,7 @@ export class Connection {
   }
 
   async request(method: string, params: object, peer: Peer): Promise<Value> {
+    if (peer.signal) setMaxListeners(Infinity, peer.signal); // Node warns of a leak when 11 runs share one.
     if (!this.#initialized) await unlessAborted(this.ready, peer.signal);
     if (!this.child.alive) throw fault(this.#closed ? "CANCELLED" : "PROCESS_FAILED", "paddock serve stopped before the request was sent");
     return this.#exchange(method, params, peer);
@@ -73,21 +77,31 @@ export class Connection {
       }).finally(() => deliveries.delete(delivery));
       deliveries.add(delivery);
     };
+    let outcome: unknown;
+    let timer: NodeJS.Timeout | undefined;
     signal?.addEventListener("abort", cancel);
     try {
-      const result = await new Promise((resolve, reject) => {
+      outcome = await new Promise((resolve, reject) => {
         this.#write({ id, method, params });
-        this.#open.set(id, { answer, onEvent: deliver, scope: new AsyncResource("Paddock"), resolve, reject });
+        this.#open.set(id, { answer, onEvent: deliver, scope: new AsyncResource("Paddock"), calls: [], resolve, reject });
         this.child.process.ref();
       });
-      // The last events' listeners may yet reject.
-      if (deliveries.size > 0) await unlessAborted(Promise.all(deliveries), signal).catch(() => {});
-      if (!thrown) return result;
+      if (deliveries.size > 0) {
+        // The last events' listeners may yet reject, or never settle.
+        const late = new Promise((resolve) => (timer = setTimeout(resolve, listenersMs)));
+        await unlessAborted(Promise.race([Promise.all(deliveries), late]), signal).catch(() => {});
+      }
+      if (!thrown) return outcome;
     } catch (error) {
-      thrown ??= { error };
+      if (!thrown) throw error;
+      outcome = error;
     } finally {
+      clearTimeout(timer);
       signal?.removeEventListener("abort", cancel);
     }
+    // The caller still has to learn which calls took effect. Reflect does not throw on a frozen error.
+    const error = Object(thrown.error);
+    if (error.cause === undefined) Reflect.defineProperty(error, "cause", { value: outcome, writable: true, configurable: true });
     throw thrown.error;
   }
 
@@ -100,7 +114,7 @@ export class Connection {
     try {
       line = encode({ jsonrpc: "2.0", ...message }) + "\n";
     } catch (error) {
-      throw fault("INVALID_REQUEST", messageOf(error));
+      throw invalid(messageOf(error));
     }
     // A longer line would end the process, and with it every other run.
     const { maxLine } = this.child;
@@ -137,12 +151,17 @@ export class Connection {
   }
 
   async #serve(id: unknown, method: string, { request, ...fields }: Value): Promise<void> {
-    const { answer: ask, scope } = this.#open.get(request) ?? {};
+    const { answer: ask, scope, calls } = this.#open.get(request) ?? {};
     let answer: Answer = { message: "the run has ended", data: { status: "refused" } };
     if (ask && scope && ["call", "beforeCall", "needsApproval"].includes(method)) {
       const controller = new AbortController();
       this.#handlers.set(id, controller);
+      const record: CallRecord = { number: fields.number, provider: fields.provider, tool: fields.tool, status: "unknown", ms: 0 };
+      if (method === "call") calls?.push(record);
+      const start = performance.now();
       answer = await scope.runInAsyncScope(ask, undefined, method, { readOnly: false, ...fields, signal: controller.signal });
+      record.status = "result" in answer ? "ok" : (answer.data.status ?? "error");
+      record.ms = performance.now() - start;
       this.#handlers.delete(id);
     }
     // If the answer cannot be sent, a shorter one still has to say what the handler did.
@@ -165,7 +184,10 @@ export class Connection {
       else message = `${this.#name()} ${what} while it was starting.`;
     }
     if (stderr) message += ` Its standard error ends with:\n${stderr}`;
-    for (const open of this.#open.values()) open.reject(fault("PROCESS_FAILED", message));
+    for (const { reject, calls } of this.#open.values()) {
+      // A copy, since handlers that end later still write to their records.
+      reject(fault("PROCESS_FAILED", message, { calls: structuredClone(calls).sort((a, b) => a.number - b.number) }));
+    }
     this.#open.clear();
     for (const controller of this.#handlers.values()) controller.abort();
   }

@@ -52,7 +52,9 @@ export class OutcomeUnknown extends Error {
 }
 
 /** A fault that arises in this process. */
-export const fault = (code: string, message: string) => new Fault({ code, message, retryable: false });
+export const fault = (code: string, message: string, outcome?: Partial<Outcome>) => new Fault({ code, message, retryable: false }, outcome);
+
+export const invalid = (message: string) => fault("INVALID_REQUEST", message);
 
 /** Describes anything that can be thrown. */
 export function messageOf(thrown: unknown): string {

@@ -1,6 +1,6 @@
 import { openCodeTool } from "./codetool.js";
 import { cancelled, Connection, type Launch, type Peer } from "./connection.js";
-import { fault } from "./errors.js";
+import { invalid } from "./errors.js";
 import { prepare } from "./tools.js";
 import type { Approval, CodeTool, CodeToolOptions, CommonOptions, ExecuteOptions, InvokeOptions, Result, Runs, StartOptions, Value } from "./types.js";
 
@@ -55,7 +55,7 @@ export class Paddock implements AsyncDisposable {
     resolve: async (id, call, decision) => {
       const { error, again, ...rest } = decision as Value;
       const verdicts = ["value" in rest && "value", error !== undefined && "error", again === true && "again"].filter(Boolean);
-      if (verdicts.length !== 1) throw fault("INVALID_REQUEST", "resolve takes exactly one of value, error and again: true");
+      if (verdicts.length !== 1) throw invalid("resolve takes exactly one of value, error and again: true");
       return this.#request("runs.decide", { reason: error, ...rest, id, calls: [call], verdict: verdicts[0] });
     },
   };
@@ -84,7 +84,8 @@ export class Paddock implements AsyncDisposable {
   }
 
   async #request(method: string, params: object, peer: Peer = {}): Promise<Value> {
-    if (this.#closed) throw fault("INVALID_REQUEST", "this Paddock has been closed");
+    if (this.#closed) throw invalid("this Paddock has been closed");
+    if (peer.signal && !(peer.signal instanceof AbortSignal)) throw invalid("signal must be an AbortSignal, such as controller.signal");
     if (peer.signal?.aborted) throw cancelled();
     if (!this.#connection.child.alive) this.#connection = new Connection(this.#launch);
     return this.#connection.request(method, params, peer);
@@ -93,10 +94,14 @@ export class Paddock implements AsyncDisposable {
 
 /** Fixes the command once, so that a later process is started as the first was. */
 function launch({ binary, server, credential, mcp = [], openapi, store, packages, args = [], env, onStderr, ...unknown }: StartOptions): Launch {
-  for (const option in unknown) throw fault("INVALID_REQUEST", `unknown option "${option}"`);
+  for (const option in unknown) throw invalid(`unknown option "${option}"`);
+  if (!Array.isArray(args)) throw invalid('args must be an array, such as ["--slots=2"]');
   // Other users of the machine can see flags, and a server's URL may hold a password.
   env = { ...process.env, ...env, ...(server && { PADDOCK_SERVER: server }), ...(credential && { PADDOCK_CREDENTIAL: credential }) };
-  const flags = Object.entries({ mcp, store, packages }).flatMap(([name, values]) => [values ?? []].flat().map((value) => `--${name}=${value}`));
+  const flags = Object.entries({ mcp, store, packages }).flatMap(([name, values]) => [values ?? []].flat().map((value) => {
+    if (typeof value !== "string") throw invalid(`${name} takes paths, as strings${name === "mcp" ? ", so put the servers in a JSON file" : ""}`);
+    return `--${name}=${value}`;
+  }));
   return {
     binary: binary || env.PADDOCK_BINARY || "paddock",
     origin: binary ? "the option binary" : env.PADDOCK_BINARY ? "PADDOCK_BINARY" : "the PATH",

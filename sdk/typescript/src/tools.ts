@@ -1,8 +1,8 @@
 // Declares the caller's tools and hooks to the process, and answers its requests about them.
 import type { Answer, Peer } from "./connection.js";
-import { fault, messageOf, OutcomeUnknown, ToolError } from "./errors.js";
+import { invalid, messageOf, OutcomeUnknown, ToolError } from "./errors.js";
 import { base64 } from "./json.js";
-import { toJsonSchema, validate } from "./schema.js";
+import { isPlain, toJsonSchema, validate } from "./schema.js";
 import type { Approval, Call, CommonOptions, Provider, Tool, Value } from "./types.js";
 
 /** Gives a handler's input the type of its schema's output. */
@@ -12,6 +12,7 @@ export function tool<Input = Value>(definition: Tool<Input>): Tool<Input> {
 
 /** Splits options into what is sent and what stays here. Unknown ones are sent, for the process to refuse. */
 export function prepare(options: CommonOptions & { durable?: Approval }): { params: object; peer: Peer } {
+  check(options);
   const { providers, beforeCall, onEvent, signal, durable, ...rest } = options;
   const params = {
     ...rest,
@@ -23,8 +24,10 @@ export function prepare(options: CommonOptions & { durable?: Approval }): { para
   async function answer(method: string, call: Call): Promise<Answer> {
     try {
       if (method === "call") return await perform(providers?.[call.provider]?.[call.tool] as Tool, call);
-      if (method === "needsApproval") return { result: Boolean(await durable?.needsApproval?.(call)) };
-      if ((await beforeCall?.(call)) === false) throw new ToolError("the call was denied", { code: "DENIED" });
+      // A policy that forgets to return must not let every call through.
+      if (method === "needsApproval") return { result: Boolean((await durable?.needsApproval?.(call)) ?? true) };
+      const allowed = await beforeCall?.(call);
+      if (!allowed && allowed !== undefined) throw new ToolError("the call was denied", { code: "DENIED" });
       return { result: null };
     } catch (error) {
       const message = messageOf(error);
@@ -36,16 +39,31 @@ export function prepare(options: CommonOptions & { durable?: Approval }): { para
   return { params, peer: { answer, onEvent, signal } };
 }
 
+/** Refuses the mistakes that would not survive as JSON, so that the process could not name them. */
+function check(options: CommonOptions & { durable?: Approval }): void {
+  if (typeof options !== "object" || options === null) throw invalid("the options must be an object, as in execute({code})");
+  const { providers, durable, limits, headers } = options;
+  if (providers != null && !isPlain(providers)) throw invalid("providers must be a plain object, such as {shop}, and no Map, array or instance of a class");
+  if (durable && typeof durable !== "object") throw invalid("durable must be an object: {id} for a run, or {scope} for a code tool");
+  for (const [name, value] of Object.entries({ ...limits, maxWaitMs: durable?.maxWaitMs })) {
+    if (typeof value === "number" && !Number.isFinite(value)) throw invalid(`${name} must be a finite number; leave it out for the default`);
+  }
+  for (const [name, fields] of Object.entries(headers ?? {})) {
+    if (fields && Object.values(fields).every((value) => value !== undefined)) continue;
+    throw invalid(`headers.${name} lacks a value; give each header a string, or leave it out to send the configured one`);
+  }
+}
+
 function declare(provider: string, members: Provider) {
-  const description = typeof members?.description === "string" ? members.description : undefined;
-  if (typeof members !== "object" || members === null) throw fault("INVALID_REQUEST", `the provider ${provider} must be an object of tools`);
+  if (!isPlain(members)) throw invalid(`the provider ${provider} must be an object of tools, such as {refund: {handler}}, and no Map or instance of a class`);
+  const description = typeof members.description === "string" ? members.description : undefined;
   const tools = Object.entries(members).filter(([name]) => name !== "description" || description === undefined).map(([name, definition]) => {
     try {
       const { handler, inputSchema, outputSchema, ...rest } = definition as Tool;
       if (typeof handler !== "function") throw new Error("it must be an object with a function as its handler");
       return { ...rest, name, inputSchema: toJsonSchema(inputSchema, "input"), outputSchema: toJsonSchema(outputSchema, "output") };
     } catch (error) {
-      throw fault("INVALID_REQUEST", `the tool ${provider}.${name} cannot be used: ${messageOf(error)}`);
+      throw invalid(`the tool ${provider}.${name} cannot be used: ${messageOf(error)}`);
     }
   });
   return { name: provider, description, tools };

@@ -56,8 +56,8 @@ export interface CommonOptions {
   headers?: Record<string, Record<string, string>>;
   traceparent?: string;
   /** Runs before each call, an MCP server's or a REST API's too. It throws, or returns false, to refuse the call. */
-  beforeCall?: (call: Call) => unknown;
-  /** If this throws or rejects, the run is cancelled and fails with that error. */
+  beforeCall?: (call: Call) => boolean | void | Promise<boolean | void>;
+  /** If this throws or rejects, the run is cancelled and fails with that error, whose `cause` is the outcome unless it had one. */
   onEvent?: (event: RunEvent) => unknown;
   signal?: AbortSignal;
 }
@@ -118,7 +118,9 @@ export interface RunCall extends WaitingCall {
 }
 
 export interface CodeToolOptions extends ProgramOptions {
-  stateful?: boolean; durable?: Approval & { scope?: string }; maxOutput?: number; maxDeclarations?: number;
+  stateful?: boolean; maxOutput?: number; maxDeclarations?: number;
+  /** The model can resume and read every run of its `scope`, so give each user or conversation its own. */
+  durable?: Approval & { scope: string };
 }
 /** The tools that one conversation offers to a model. */
 export interface CodeTool extends AsyncDisposable {
@@ -131,11 +133,11 @@ export interface CodeTool extends AsyncDisposable {
   close(): Promise<void>;
 }
 export interface ToolOutcome<Data = Uint8Array> {
-  text: string; isError: boolean; durableId?: string; result?: Outcome;
+  text: string; isError: boolean; durableId?: string; unfinished?: boolean; result?: Outcome;
   attachments: { mimeType: string; data?: Data; uri?: string; name?: string }[];
 }
 /** Applications store this and send it to browsers, so it is plain JSON, and lacks the `result` with its secret `executionId`. */
-export type AiOutput = Omit<ToolOutcome<string>, "result">;
+export type AiOutput = Omit<ToolOutcome<string>, "result" | "unfinished">;
 export interface AiTool {
   description: string;
   inputSchema: {

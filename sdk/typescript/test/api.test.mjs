@@ -62,6 +62,44 @@ describe("requests", () => {
     await assert.rejects((await p.codeTool()).call("execute", { code: "1" }, { id: "a" }), invalid(/"id"/));
   });
 
+  for (const [name, options, cure] of [
+    ["a Map of providers", { providers: new Map([["calc", calc]]) }, /providers must be a plain object/],
+    ["a provider of a class", { providers: { shop: new (class { refund() {} })() } }, /shop must be an object of tools.*handler/],
+    ["a provider that is a Map", { providers: { calc: new Map(Object.entries(calc)) } }, /calc must be an object of tools/],
+    ["an infinite limit", { limits: { timeoutMs: Infinity } }, /timeoutMs must be a finite number/],
+    ["a wait that is NaN", { durable: { id: "a", maxWaitMs: NaN } }, /maxWaitMs must be a finite number/],
+    ["an id for durable", { durable: "abc" }, /durable must be an object.*\{id\}/],
+    ["a controller for a signal", { signal: new AbortController() }, /controller\.signal/],
+    ["a header that is undefined", { headers: { api: { Authorization: undefined } } }, /headers\.api .*configured/],
+    ["headers that are undefined", { headers: { api: undefined } }, /headers\.api .*configured/],
+  ]) {
+    test(`the cure is named for ${name}`, () => assert.rejects(p.execute({ code: "1", ...options }), invalid(cure)));
+  }
+  test("the cure is named for bare code", () => assert.rejects(p.execute("1+1"), invalid(/execute\(\{code\}\)/)));
+  test("the cure is named for flags in a string", (t) => assert.rejects(start(t, { args: "--slots=2" }), invalid(/args must be an array/)));
+  test("the cure is named for MCP servers in place", (t) => assert.rejects(start(t, { mcp: [{ mcpServers: {} }] }), invalid(/mcp takes paths/)));
+
+  test("beforeCall refuses with any falsy answer but undefined", async () => {
+    const statuses = [];
+    for (const answer of [undefined, true, false, null, 0, ""]) {
+      statuses.push((await run("t.f().catch(() => {})", { handler() {} }, { beforeCall: async () => answer })).calls[0].status);
+    }
+    assert.deepEqual(statuses, ["ok", "ok", "refused", "refused", "refused", "refused"]);
+  });
+
+  test("a needsApproval without an answer asks", async () => {
+    for (const answer of [undefined, null]) {
+      await assert.rejects(run("t.f()", { handler() {} }, { durable: { id: `${answer}`, needsApproval: async () => answer } }), { code: "PAUSED" });
+    }
+  });
+
+  test("many runs share a signal without a warning", async (t) => {
+    const warn = t.mock.method(process, "emitWarning");
+    const { signal } = new AbortController();
+    await Promise.all(Array.from({ length: 12 }, () => p.execute({ code: "1", signal })));
+    assert.equal(warn.mock.callCount(), 0);
+  });
+
   test("a signal that has aborted sends nothing, and none keeps a listener", async () => {
     const f = { handler: () => assert.fail("it ran") };
     await assert.rejects(run("t.f()", f, { signal: AbortSignal.abort() }), (fault) => fault.code === "CANCELLED" && !fault.runId);
@@ -81,6 +119,17 @@ describe("requests", () => {
     // This one rejects once a longer run has ended, and so after its own has succeeded.
     const late = () => p.execute({ code: "await new Promise(r => setTimeout(r, 50))" }).then(() => Promise.reject(error));
     await assert.rejects(p.execute({ code: "console.log(1)", onEvent: late }), same);
+  });
+
+  test("the error of an onEvent has the call log as its cause", async () => {
+    const failing = (code, error) => run(code, { handler() {} }, { onEvent: ({ callEnded }) => callEnded && Promise.reject(error) }).catch((thrown) => thrown);
+    for (const code of ["t.f()", "await t.f(); for (;;);"]) assert.equal((await failing(code, new Error("full"))).cause.calls[0].status, "ok");
+    assert.equal((await failing("t.f()", new Error("full", { cause: "disk" }))).cause, "disk");
+    for (const error of ["full", Object.freeze(new Error("full"))]) assert.equal(await failing("t.f()", error), error);
+  });
+
+  test("an onEvent that never settles only delays the result", { timeout: 15_000 }, async () => {
+    assert.equal((await p.execute({ code: "console.log(1); 2", onEvent: () => new Promise(() => {}) })).value, 2);
   });
 
   test("a call in doubt can be failed or ordered again", async () => {
@@ -207,6 +256,23 @@ describe("schemas", () => {
     await refused(z.set(z.string()), /never fits z\.set/);
   });
 
+  test("a bare map of fields is no schema", async () => {
+    for (const inputSchema of [{ a: { type: "number" } }, { a: "number" }, { title: { type: "string" } }]) {
+      await assert.rejects(run("1", { inputSchema, handler() {} }), invalid(/t\.f .*type: "object", properties/));
+    }
+    for (const inputSchema of [{}, { description: "Anything." }, { anyOf: [true] }, { $ref: "#/$defs/a", $defs: { a: true } }, { minLength: 1 }]) {
+      await run("1", { inputSchema, outputSchema: { "x-paddock-bytes": true }, handler() {} });
+    }
+  });
+
+  test("a regex keeps its flags", async () => {
+    const word = z.string().regex(/^abc$/i);
+    for (const inputSchema of [word, word.max(3).describe("A word.").optional(), word.regex(/^.{3}$/), z.stringFormat("word", /^abc$/i)]) {
+      const { calls } = await run("await t.f('ABC'); await t.f('ABD').catch(() => {})", { inputSchema, handler() {} });
+      assert.deepEqual(calls.map((call) => call.status), ["ok", "refused"]);
+    }
+  });
+
   test("a handler does not start once its call has been cancelled", async (t) => {
     const controller = new AbortController();
     const ended = deferred();
@@ -259,6 +325,43 @@ describe("the code tool", () => {
     const handler = t.mock.fn();
     for (let i = 0; i < 2; i++) await generate(modelOf("t.f()"), await p.codeTool({ providers: { t: { f: { handler } } }, durable: { scope: "chat" } }));
     assert.equal(handler.mock.callCount(), 1);
+  });
+
+  test("a program that comes again after a crash goes on, and is new once it has ended", async (t) => {
+    const p = await start(t);
+    const write = t.mock.fn();
+    const read = t.mock.fn();
+    read.mock.mockImplementationOnce(() => (process.kill(p.pid, "SIGKILL"), deferred()));
+    const agent = await p.codeTool({ providers: { t: { write: { handler: write }, read: { readOnly: true, handler: read } } }, durable: { scope: "crash" } });
+    const send = (key) => agent.call("execute", { code: "await t.write(); await t.read(); 7" }, { key });
+    await assert.rejects(send("a"), { code: "PROCESS_FAILED" });
+    assert.deepEqual([(await send("b")).text, write.mock.callCount()], ["Result: 7", 1]);
+    assert.deepEqual([(await send("c")).text, write.mock.callCount()], ["Result: 7", 2]);
+  });
+
+  test("identical programs in parallel are two runs, and each comes again after an eviction", async () => {
+    const agent = await p.codeTool({ providers: { calc }, durable: { scope: "twins", ask: ["writes"] } });
+    const send = async (options) => (await agent.call("execute", { code: "calc.double({n: 1})" }, options)).durableId;
+    await assert.rejects(send({ key: 1 }), { code: "INVALID_REQUEST" });
+    await assert.rejects(send({ signal: AbortSignal.abort() }), { code: "CANCELLED" });
+    const ids = new Set(await Promise.all([send(), send()]));
+    assert.equal(ids.size, 2);
+    while (ids.size > 0) {
+      await Promise.all(Array.from({ length: 256 }, () => p.codeTool()));
+      const id = await send();
+      assert.ok(ids.delete(id));
+      await p.runs.approve(id, { by: "ada" });
+      assert.equal((await agent.call("resume", { id })).text, "Result: 2");
+    }
+  });
+
+  test("the last 1,024 unfinished programs are remembered", async () => {
+    const { openCodeTool } = await import("../dist/codetool.js");
+    const request = async (method, { key }) => (method === "codeTool.list" ? [] : { attachments: [], durableId: key, unfinished: true });
+    const agent = await openCodeTool(request, { durable: { scope: "many" } });
+    const send = async (n, key) => (await agent.call("execute", { code: `${n}` }, { key })).durableId;
+    for (let n = 0; n <= 1024; n++) await send(n, `key-${n}`);
+    assert.deepEqual([await send(1, "new"), await send(0, "new")], ["key-1", "new"]);
   });
 
   test("the AI SDK's signal, and the code tool's own, reach the handler", async () => {

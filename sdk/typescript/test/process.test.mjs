@@ -6,7 +6,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Paddock } from "paddock-sdk";
+import { Paddock, ToolError } from "paddock-sdk";
 import { binary, deferred, folder, hanging, here, isRunning, start } from "./support.mjs";
 
 const fake = (FAKE, options) => ({ binary: here("fixtures/fake.mjs"), env: { FAKE }, onStderr() {}, ...options });
@@ -82,6 +82,16 @@ describe("a process that fails", () => {
     assert.match(fault.message, /^paddock serve exited with status 3/);
     assert.ok(fault.message.length < 5000);
     assert.equal(p.pid, undefined);
+  });
+
+  test("a death lists the calls that this request had made", async (t) => {
+    const p = await start(t);
+    const hang = hanging();
+    hang.started.then(() => process.kill(p.pid, "SIGKILL"));
+    const providers = { t: { ok: { handler() {} }, bad: { handler: () => Promise.reject(new ToolError("no")) }, hang: hang.tool } };
+    await p.execute({ code: "t.ok()", providers });
+    const { calls } = await p.execute({ code: "await t.ok(); await t.bad().catch(() => t.hang())", providers, beforeCall() {} }).catch((error) => error);
+    assert.deepEqual(calls.map((call) => `${call.number} ${call.provider}.${call.tool} ${call.status}`), ["1 t.ok ok", "2 t.bad error", "3 t.hang unknown"]);
   });
 
   test("a call of a run that has ended is refused", async (t) => {

@@ -21,6 +21,11 @@ await p.execute({ code: "", limit: {} });
 // @ts-expect-error The schema is under another name.
 await p.execute({ code: "", providers: { calc: { double: { handler: () => 1, parameters: {} } } } });
 await p.execute({ code: "" }).catch((error) => error instanceof Fault && error.waiting[0]?.call);
+for (const beforeCall of [() => {}, () => false, async () => {}, async () => true]) await p.execute({ code: "", beforeCall });
+// @ts-expect-error A match is no verdict.
+await p.execute({ code: "", beforeCall: (call) => call.tool.match(/^get/) });
+// @ts-expect-error The scope is missing.
+await p.codeTool({ durable: { ask: ["writes"] } });
 
 await using code = await p.codeTool({ providers: { calc: { typed } } });
 const { toolResults } = await generateText({ model, prompt: "", tools: code.tools });
