@@ -1,12 +1,28 @@
 import asyncio
 import contextvars
+import os
 import pickle
+import signal
 import sys
 import threading
 
 import pytest
 
-from paddock import Durable, Fault, Limits, OutcomeUnknown, Paddock, Paused, ProcessFailed, ToolError, current_call, tool
+from paddock import (
+    Durable,
+    Fault,
+    Limits,
+    OutcomeUnknown,
+    Paddock,
+    Paused,
+    ProcessFailed,
+    Provider,
+    ToolError,
+    _client,
+    _connection,
+    current_call,
+    tool,
+)
 
 USER = contextvars.ContextVar("user")
 
@@ -22,16 +38,16 @@ def outcome_of(shared, fn):
 async def test_context_variables_reach_handlers_and_hooks(shared, tmp_path):
     seen = []
 
-    def plain(*_):
+    def plain(_=None, /):
         seen.append(USER.get())
         USER.set("a change that stays here")
 
-    async def awaited(*_):
+    async def awaited(_=None, /):
         plain()
 
     def options(user, hook):
         USER.set(user)
-        durable = Durable(user, needs_approval=hook)
+        durable = Durable(user, needs_approval=lambda _: plain() or False)
         return {
             "providers": {"t": [plain, awaited]},
             "before_call": hook,
@@ -221,9 +237,23 @@ async def test_an_event_hook_that_raises_cancels_the_run():
         raise LookupError(event.call_started.tool)
 
     async with Paddock() as paddock:
-        with pytest.raises(LookupError, match="hang"):
+        with pytest.raises(LookupError, match="hang") as caught:
             await paddock.execute("t.hang()", providers={"t": [hang]}, on_event=on_event)
         await stopped.wait()
+    assert [(call.tool, call.status) for call in caught.value.__cause__.calls] == [("hang", "unknown")]
+
+
+async def test_an_event_hook_that_raises_too_late_still_gives_the_calls():
+    async def on_event(_):
+        while paddock._connection._requests:
+            await asyncio.sleep(0.01)
+        raise LookupError
+
+    async with Paddock() as paddock:
+        with pytest.raises(LookupError) as caught:
+            await paddock.execute("t.double({n: 1})", providers={"t": [double]}, on_event=on_event)
+    assert "already succeeded" in caught.value.__cause__.message
+    assert [call.status for call in caught.value.__cause__.calls] == ["ok"]
 
 
 def test_faults_can_be_pickled(shared):
@@ -279,3 +309,88 @@ def test_the_same_key_gives_the_same_durable_run(shared):
         return shared.code_tool(durable=Durable(scope="chat")).call("execute", {"code": "Math.random()"}, key="call_1")
 
     assert first_call().text == first_call().text
+
+
+@pytest.mark.parametrize("ending", ["kill", "cancel"])
+async def test_a_program_that_was_cut_short_repeats_nothing_when_it_comes_again(tmp_path, ending):
+    paid, looks = [], []
+
+    def pay():
+        paid.append(1)
+
+    @tool(read_only=True)
+    async def look():
+        looks.append(1)
+        if len(looks) == 1:
+            os.kill(paddock.pid, signal.SIGKILL) if ending == "kill" else first.cancel()
+            await asyncio.Event().wait()
+
+    program = {"code": "await t.pay(); await t.look(); return 1"}
+    async with Paddock(store=tmp_path / "store") as paddock:
+        tools = await paddock.code_tool(providers={"t": [pay, look]}, durable=Durable(scope="chat"))
+        first = asyncio.create_task(tools.call("execute", program, key="call_1"))
+        with pytest.raises(ProcessFailed if ending == "kill" else asyncio.CancelledError):
+            await first
+        await paddock._connection.close()  # The next process does not know the conversation.
+        assert ((await tools.call("execute", program, key="call_2")).text, paid) == ("Result: 1", [1])
+        await asyncio.gather(tools.call("execute", program), tools.call("execute", program))
+        assert paid == [1, 1, 1]
+
+
+def test_only_the_latest_unfinished_programs_are_remembered(shared, monkeypatch):
+    monkeypatch.setattr(_client, "MAX_UNFINISHED", 2)
+    tools = shared.code_tool(providers={"t": [double]}, durable=Durable(scope="many", ask="writes"))
+    codes = [f"t.double({{n: {n}}})" for n in range(3)]
+    assert all(tools.call("execute", {"code": code}).unfinished for code in codes)
+    assert list(tools._inner._unfinished) == codes[1:]
+
+
+def test_a_policy_that_gives_no_answer_asks(shared):
+    with pytest.raises(Paused):
+        shared.execute("t.double({n: 1})", providers={"t": [double]}, durable=Durable("silent", needs_approval=lambda _: None))
+
+
+@pytest.mark.parametrize("hook", [lambda _: 0, lambda _: "", lambda _: [], False])
+def test_a_falsy_answer_or_hook_refuses_the_call(shared, hook):
+    with pytest.raises(Fault) as caught:
+        shared.execute("t.double({n: 1})", providers={"t": [double]}, before_call=hook)
+    assert caught.value.calls[0].status == "refused"
+
+
+def test_generators_in_options_can_be_used_again(shared):
+    durable, provider = Durable("twice", ask=iter(["writes"])), Provider(iter([double]))
+    for _ in range(2):
+        with pytest.raises(Paused):
+            shared.execute("t.double({n: 1})", providers={"t": provider}, durable=durable)
+        shared.runs.delete("twice")
+
+
+def test_a_mapping_names_its_tools(shared):
+    assert shared.execute("t.twice({n: 2})", providers={"t": {"twice": lambda n: n * 2}}).value == 4
+
+
+@pytest.mark.parametrize(
+    ("options", "cure"),
+    [
+        ({"limits": {"timeout": 1}}, r"Limits\(timeout="),
+        ({"limits": Limits(timeout=float("inf"))}, "finite number of seconds"),
+        ({"durable": "x"}, r"Durable\("),
+        ({"providers": [double]}, r'\{"name": \[function'),
+    ],
+)
+def test_an_option_of_the_wrong_kind_names_its_cure(shared, options, cure):
+    with pytest.raises((TypeError, ValueError), match=cure):
+        shared.execute("1", **options)
+
+
+def test_an_answer_that_is_too_deep_keeps_the_calls(shared, monkeypatch):
+    def decode(line, decode=_connection.decode):
+        if "bottomless" in line:  # How deep Python can go depends on its version.
+            raise RecursionError
+        return decode(line)
+
+    monkeypatch.setattr(_connection, "decode", decode)
+    code = "await t.double({n: 1}); await t.fail().catch(() => {}); return 'bottomless'"
+    with pytest.raises(Fault, match="nested too deeply") as caught:
+        shared.execute(code, providers={"t": [double, tool(lambda: 1 / 0, name="fail")]}, before_call=lambda _: None)
+    assert [(c.number, c.provider, c.tool, c.status) for c in caught.value.calls] == [(1, "t", "double", "ok"), (2, "t", "fail", "error")]

@@ -230,3 +230,17 @@ def test_the_process_does_not_outlive_its_parent(python, tmp_path, forks):
         assert not select.select([lifeline], [], [], 0)[0]
         parent.send_signal(signal.SIGKILL)
         assert select.select([lifeline], [], [], 20)[0]
+
+
+async def test_a_refused_version_is_known_by_its_code(fake):
+    assert "is too old" in await failure(binary=fake("refuse(read()['id'], 'in other words'); read()"))
+
+
+async def test_paths_mean_the_same_when_the_process_starts_again(fake, tmp_path, monkeypatch):
+    fake("greet(); send(id=read()['id'], result={'value': [os.getcwd(), sys.argv[2]]}); read()")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    async with Paddock(binary="~/fake", packages="~/lib") as paddock:
+        monkeypatch.chdir(tmp_path.parent)
+        await paddock._connection.close()
+        assert (await paddock.execute("1")).value == [str(tmp_path), f"--packages={tmp_path}/lib"]

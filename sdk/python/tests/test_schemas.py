@@ -3,11 +3,13 @@ from __future__ import annotations
 import enum
 import functools
 import gc
+import inspect
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timezone
 from decimal import Decimal
+from pathlib import Path
 from typing import Annotated, Literal, NewType, Optional, TypedDict
 from uuid import UUID
 
@@ -280,3 +282,48 @@ def test_a_model_reads_the_declarations(shared):
     text = shared.code_tool(providers={"garden": Provider([grow], "All that grows.")}).definitions[0]["description"]
     for expected in ("All that grows.", "Grows one.", "In metres.", "What it is called.", "size?: number", "Promise<Uint8Array>"):
         assert expected in text
+
+
+@pytest.mark.parametrize("attribute", ["__signature__", "__wrapped__"])
+def test_objects_of_one_class_may_have_their_own_signatures(attribute):
+    class Remote:
+        def __init__(self, fn):
+            setattr(self, attribute, fn if attribute == "__wrapped__" else inspect.signature(fn))
+
+        def __call__(self, **fields): ...
+
+    def first(a): ...
+    def second(b): ...
+
+    assert [declared(Remote(fn))["inputSchema"]["required"] for fn in (first, second)] == [["a"], ["b"]]
+
+
+@pytest.mark.parametrize("amount", ["NaN", "-Infinity", "12,5"])
+def test_a_decimal_is_a_finite_number(shared, amount):
+    def pay(amount: Decimal): ...
+
+    with pytest.raises(Fault, match=r"amount: expected a decimal number such as 12\.5"):
+        run(shared, f"t.pay({{amount: '{amount}'}})", pay)
+
+
+def test_star_args_are_refused_unless_keywords_can_be_passed():
+    def total(*numbers: int): ...
+    def wrapper(*args, **kwargs): ...
+
+    with pytest.raises(TypeError, match=r"parameter numbers: .*take a list"):
+        declared(total)
+    assert declared(wrapper)["inputSchema"]["additionalProperties"] == {}
+
+
+def test_an_input_schema_gets_round_an_unsupported_hint(shared):
+    def read(path: Path, day: date):
+        return [path, day.year]
+
+    assert run(shared, "t.read({path: 'a', day: '2026-01-02'})", tool(read, input_schema={"type": "object"})).value == ["a", 2026]
+    with pytest.raises(TypeError, match=r"parameter path: .*input_schema="):
+        declared(read)
+
+
+def test_a_name_is_no_function():
+    with pytest.raises(TypeError, match=r"tool\(name='pay'\)"):
+        tool("pay")

@@ -1,4 +1,5 @@
 import asyncio
+import os
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -93,3 +94,15 @@ def test_a_forked_child_gets_an_error_and_harms_nothing(python):
             print(os.wait()[1], paddock.execute("2").value)
     """)
     assert process.communicate(timeout=20)[0] == "A Paddock cannot be used after a fork. Make another in this process.\n0 2\n"
+
+
+def test_the_process_ends_when_nothing_can_use_it():
+    paddock = SyncPaddock()
+    tools, pid, thread = paddock.code_tool(), paddock.pid, paddock._loop._thread
+    del paddock
+    assert tools.call("execute", {"code": "1"}).text == "Result: 1"
+    del tools
+    thread.join(5)
+    assert not thread.is_alive()
+    with pytest.raises(ProcessLookupError):
+        os.kill(pid, 0)

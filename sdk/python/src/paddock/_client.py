@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 CLOSED = "This Paddock has been closed."
 FORKED = "A Paddock cannot be used after a fork. Make another in this process."
+MAX_UNFINISHED = 1024
 _UNSET: Any = object()  # None is a value: JSON's null.
 
 
@@ -179,14 +180,36 @@ class CodeTool:
     def __init__(self, paddock: Paddock, params: dict[str, Any], handlers: Handlers, tools: list[dict[str, Any]]) -> None:
         self.definitions = [{"name": t["name"], "description": t["description"], "input_schema": t["inputSchema"]} for t in tools]
         self._paddock, self._params, self._handlers = paddock, params, handlers
+        # The key and, once it is known, the id of each program's unfinished run. A new process would start that program afresh.
+        self._unfinished: dict[str, tuple[str | None, str | None]] = {}
 
     async def call(self, name: str, arguments: Mapping[str, Any] | str, *, key: str | None = None) -> ToolOutcome:
         """Performs a model's tool call, whose id is `key`. A program that fails raises nothing, since the model has to read why."""
         if isinstance(arguments, str):
             with contextlib.suppress(ValueError, RecursionError):  # paddock tells the model what is wrong with any other text.
                 arguments = decode(arguments)
+        connection = await self._paddock._connect()
+        code = arguments.get("code") if name == "execute" and "durable" in self._params and isinstance(arguments, Mapping) else None
+        id = None
+        if isinstance(code, str):
+            key, id = self._unfinished.get(code, (key or uuid.uuid4().hex, None))
         params = self._params | given(name=name, arguments=arguments, key=key)
-        return await self._paddock._request("codeTool.call", params, self._read, self._handlers)
+        try:
+            outcome = await connection.request("codeTool.call", params, self._read, self._handlers)
+        except BaseException:
+            self._remember(code, key, id)
+            raise
+        if outcome.unfinished:
+            self._remember(code, key, outcome.durable_id)
+        elif outcome.durable_id:
+            self._unfinished = {c: (k, i) for c, (k, i) in self._unfinished.items() if i != outcome.durable_id and (c, k) != (code, key)}
+        return outcome
+
+    def _remember(self, code: object, key: str | None, id: str | None) -> None:
+        if isinstance(code, str):
+            self._unfinished[code] = key, id
+            if len(self._unfinished) > MAX_UNFINISHED:
+                del self._unfinished[next(iter(self._unfinished))]
 
     def _read(self, data: dict[str, Any]) -> ToolOutcome:
         outcome = load_tool_outcome(data)

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import contextvars
-import functools
 import inspect
 import itertools
 import re
@@ -16,7 +15,7 @@ from ._handlers import Handlers, Job, explain, failure
 from ._json import decode, encode
 from ._options import Launch
 from ._pipe import Pipe
-from ._results import Event, load, load_fault
+from ._results import CallRecord, Event, Result, ToolOutcome, load, load_fault
 
 T = TypeVar("T")
 PROTOCOL = 1
@@ -38,6 +37,8 @@ class _Request:
     inbox: asyncio.Queue[Event | Fault | dict[str, Any]] = field(default_factory=asyncio.Queue)
     ended: asyncio.Event = field(default_factory=asyncio.Event)
     end: Fault | dict[str, Any] | None = None
+    # The calls that were served here, for when paddock's own call log does not arrive.
+    calls: dict[int, CallRecord] = field(default_factory=dict)
 
 
 class Connection:
@@ -52,7 +53,7 @@ class Connection:
         try:
             self.pipe = Pipe(launch, self._receive, self._end)
         except OSError as error:
-            raise process_failed(f"Cannot start {launch.name}: {error.strerror}. {_INSTALL}") from error
+            raise process_failed(f"Cannot start {launch.name}: {error}. {_INSTALL}") from error
         self.started = asyncio.create_task(self._initialize())
         self.started.add_done_callback(lambda task: task.cancelled() or task.exception())  # Every caller may have given up.
 
@@ -62,10 +63,8 @@ class Connection:
             params = {"protocol": PROTOCOL, "openapi": self._launch.openapi or None}
             self.pipe.max_line = await self.request("initialize", params, lambda result: int(result["maxLine"]))
             self.ready = True
-        except Fault as fault:
+        except Fault:
             await self.close()
-            if fault.code == "INVALID_REQUEST" and re.search(rf"\bprotocol (version )?{PROTOCOL}\b", fault.message):
-                raise process_failed(f"{self._launch.name} is too old for this SDK: {fault.message}. {_INSTALL}") from None
             raise
         except (KeyError, TypeError, ValueError):
             self.pipe.kill("gave no maxLine")
@@ -86,8 +85,8 @@ class Connection:
         except (Exception, asyncio.CancelledError, KeyboardInterrupt, SystemExit) as error:
             await self._cancel([id])
             # The answer has the logs and calls so far, and may name a session that the code tool must release.
-            cause = getattr(read(request.end["result"]), "fault", None) if isinstance(request.end, dict) else request.end
-            if isinstance(error, asyncio.CancelledError):
+            cause = _as_fault(read(request.end["result"])) if isinstance(request.end, dict) else request.end
+            if cause and not error.__cause__:
                 raise error from cause
             raise
         finally:
@@ -139,6 +138,12 @@ class Connection:
             if end is not None:
                 request.inbox.put_nowait(end)
 
+    def _lose(self, id: int, fault: Fault) -> None:
+        """Ends a request whose answer is lost."""
+        if request := self._requests.get(id):
+            fault.calls = [call for _, call in sorted(request.calls.items())]
+            self._settle(id, fault)
+
     def _receive(self, line: str) -> None:
         try:
             self._dispatch(decode(line))
@@ -149,13 +154,16 @@ class Connection:
                 self._answer(int(head[1]), failure("refused", "the input is nested too deeply for Python", "INVALID_INPUT"))
             else:
                 message = "the answer is nested too deeply for Python; calls that were made are not undone"
-                self._settle(int(head[1]), Fault("PAYLOAD_TOO_LARGE", message))
+                self._lose(int(head[1]), Fault("PAYLOAD_TOO_LARGE", message))
 
     def _dispatch(self, message: dict[str, Any]) -> None:
         id, method, params = message.get("id"), message.get("method"), message.get("params", {})
         if message["jsonrpc"] != "2.0" or (id is None and method is None):
             raise ValueError("no request can be matched to this line")
-        if method is None:
+        if not self.ready and message.get("error", {}).get("code") == -32600:
+            too_old = f"{self._launch.name} is too old for this SDK: {message['error']['message']}. {_INSTALL}"
+            self._settle(message["id"], process_failed(too_old))
+        elif method is None:
             self._settle(message["id"], load_fault(message["error"]["data"]) if "error" in message else {"result": message["result"]})
         elif id is None:
             if method == "cancel" and (job := self._jobs.get(params["id"])):
@@ -165,7 +173,17 @@ class Connection:
         elif method not in ("call", "beforeCall", "needsApproval"):
             self._answer(id, {"error": {"code": -32601, "message": "unknown method", "data": {"status": "refused", "code": None}}})
         elif (request := self._requests.get(params["request"])) and request.handlers:
-            job = request.context.run(Job, request.handlers, method, params, functools.partial(self._answer, id))
+
+            def note(status: str) -> None:
+                if method == "call":
+                    request.calls[params["number"]] = CallRecord(params["provider"], params["tool"], params["number"], status=status)
+
+            def answer(reply: dict[str, Any]) -> None:
+                note(reply["error"]["data"]["status"] if "error" in reply else "ok")
+                self._answer(id, reply)
+
+            note("unknown")
+            job = request.context.run(Job, request.handlers, method, params, answer)
             if not job.task.done():  # An eager task may have answered already.
                 self._jobs[id] = job
         else:
@@ -174,18 +192,28 @@ class Connection:
     def _end(self, reason: str, stderr: str) -> None:
         if self.ready:
             message = f"The paddock process {reason}."
-        elif re.search(r'(unexpected argument|unknown command) "?serve\b', stderr):
+        elif re.search(r'unexpected argument "?serve\b', stderr):
             message = f"{self._launch.name} is too old: it has no `serve` command. {_INSTALL}"
         else:
             message = f"{self._launch.name} {reason} before it was ready."
         tail = f" Its standard error ended with:\n{stderr}" if stderr else ""
         self._failure = message + tail
         for id, request in list(self._requests.items()):
-            self._settle(id, process_failed(message + (" Calls already made are not undone." if request.handlers else "") + tail))
+            self._lose(id, process_failed(message + (" Calls already made are not undone." if request.handlers else "") + tail))
         for job in self._jobs.values():
             job.call.cancelled.set()
             job.task.cancel()
         self._exited.set()
+
+
+def _as_fault(end: object) -> Fault | None:
+    """Gives the fault of a request that was cancelled. A run that ended first has none, but its calls matter as much."""
+    if isinstance(end, ToolOutcome):
+        return end.fault or _as_fault(end.result)
+    if isinstance(end, Result):
+        message = "the run had already succeeded"
+        return Fault("CANCELLED", message, logs=end.logs, calls=end.calls, run_id=end.run_id, execution_id=end.execution_id)
+    return None
 
 
 async def _wait(events: list[asyncio.Event], seconds: float) -> None:

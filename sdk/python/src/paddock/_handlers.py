@@ -93,11 +93,13 @@ class Job:
     async def _perform(self, handlers: Handlers, method: str, params: dict[str, Any]) -> dict[str, Any]:
         if self.call.cancelled.is_set():
             return failure("refused", "the call was cancelled before it started")
-        if hook := handlers.hooks.get(method):
+        if (hook := handlers.hooks.get(method)) is not None:
             verdict = await self._run(hook, (self.call,), {})
-            if method == "beforeCall" and verdict is False:
+            # None is a yes from both: a check that did not raise has passed, and a policy that forgot to answer must ask.
+            yes = verdict is None or bool(verdict)
+            if method == "beforeCall" and not yes:
                 raise ToolError("the call was denied", code="DENIED")
-            return {"result": bool(verdict) if method == "needsApproval" else None}
+            return {"result": yes if method == "needsApproval" else None}
         fn, signature = handlers.tools[self.call.provider, self.call.tool]
         try:
             args, kwargs = signature.arguments(params)

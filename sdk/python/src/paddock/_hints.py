@@ -46,6 +46,13 @@ def _datetime(value: Any) -> datetime:
     return datetime.fromisoformat(re.sub("[Zz]$", "+00:00", text))
 
 
+def _decimal(value: Any) -> Decimal:
+    with contextlib.suppress(ArithmeticError):
+        if (number := Decimal(str(value) if type(value) is float else _expect(value, str, int))).is_finite():
+            return number
+    raise ValueError("expected a decimal number such as 12.5")
+
+
 _SCALARS: dict[Any, Shape] = {
     type(None): ({"type": "null"}, lambda v: _expect(v, type(None))),
     bool: ({"type": "boolean"}, lambda v: _expect(v, bool)),
@@ -56,7 +63,7 @@ _SCALARS: dict[Any, Shape] = {
     datetime: ({"type": "string", "format": "date-time"}, _datetime),
     date: ({"type": "string", "format": "date"}, lambda v: date.fromisoformat(_expect(v, str))),
     UUID: ({"type": "string", "format": "uuid"}, lambda v: UUID(_expect(v, str))),
-    Decimal: ({"type": ["string", "number"]}, lambda v: Decimal(str(v) if type(v) is float else _expect(v, str, int))),
+    Decimal: ({"type": ["string", "number"]}, _decimal),
 }
 _ARRAYS = {list: list, tuple: tuple, set: set, frozenset: frozenset, abc.Set: set}
 _ARRAYS |= dict.fromkeys((abc.Sequence, abc.Collection, abc.Iterable), list)
@@ -119,8 +126,8 @@ def record(fields: list[Field], docs: dict[str, str], make: abc.Callable[..., An
 class Shapes:
     """Derives the parts of one schema, and collects the definitions that they refer to."""
 
-    def __init__(self, *, output: bool) -> None:
-        self._output = output
+    def __init__(self, *, output: bool, lenient: bool = False) -> None:
+        self._output, self._lenient = output, lenient
         self._definitions: dict[str, Schema] = {}
         self._classes: dict[type, Shape] = {}
 
@@ -163,7 +170,10 @@ class Shapes:
             return self._classes.get(hint) or self._class(hint)
         if inner := getattr(hint, "__supertype__", None) or (not args and getattr(hint, "__value__", None)):  # A NewType or an alias.
             return self.of(inner)
-        raise TypeError(f"the type {hint!r} is not supported")
+        if self._lenient:
+            return self.of(Any)
+        option = "output_schema" if self._output else "input_schema"
+        raise TypeError(f"the type {hint!r} is not supported; with tool(fn, {option}=...), the value passes as plain JSON")
 
     def _class(self, cls: Any) -> Shape:
         name = cls.__name__

@@ -22,7 +22,7 @@ class Pipe:
     def __init__(self, launch: Launch, on_line: Callable[[str], None], on_exit: Callable[[str, str], None]) -> None:
         """Starts the process. `on_exit` gets the reason for its end, and the last of its standard error."""
         pipe = subprocess.PIPE
-        self.child = subprocess.Popen(launch.command, env=launch.env, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0)
+        self.child = subprocess.Popen(launch.command, cwd=launch.cwd, env=launch.env, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0)
         self.max_line = 1 << 20  # Until the process has told its own bound.
         self._stdin, self._stdout, self._stderr = cast(list[IO[bytes]], [self.child.stdin, self.child.stdout, self.child.stderr])
         self._on_line, self._on_stderr, self._on_exit = on_line, launch.on_stderr, on_exit

@@ -124,6 +124,7 @@ class ToolOutcome:
     is_error: bool = False
     attachments: list[Attachment] = field(default_factory=list)
     durable_id: str | None = None
+    unfinished: bool = False
     result: Result | None = None
     fault: Fault | None = None
 

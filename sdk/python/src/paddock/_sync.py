@@ -8,6 +8,7 @@ import functools
 import os
 import queue
 import threading
+import weakref
 from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
@@ -24,7 +25,10 @@ T = TypeVar("T")
 
 
 class _Loop:
-    def __init__(self) -> None:
+    """Whatever can make a request holds this, and the thread does not. So the process is closed when this is dropped."""
+
+    def __init__(self, inner: Paddock) -> None:
+        self._inner = inner
         self.pid = os.getpid()
         self.closed = False
         self._lock = threading.Lock()
@@ -47,8 +51,9 @@ class _Loop:
                 raise process_failed(CLOSED)
             if not self._thread:
                 self._loop = asyncio.new_event_loop()
-                self._thread = threading.Thread(target=self._serve, name="paddock loop", daemon=True)
+                self._thread = threading.Thread(target=_serve, args=(self._loop,), name="paddock loop", daemon=True)
                 self._thread.start()
+                weakref.finalize(self, _abandon, self._loop, self._inner).atexit = False  # type: ignore[misc]
             self._loop.call_soon_threadsafe(start)  # This carries the caller's context variables.
         try:
             task = done.get()
@@ -61,18 +66,6 @@ class _Loop:
             raise process_failed(CLOSED)
         return task.result()
 
-    def _serve(self) -> None:
-        while True:
-            with contextlib.suppress(KeyboardInterrupt, SystemExit):  # A hook that raises one must not stop the other runs.
-                self._loop.run_forever()
-                break
-        if tasks := asyncio.all_tasks(self._loop):
-            for task in tasks:
-                task.cancel()
-            self._loop.run_until_complete(asyncio.wait(tasks, timeout=GRACE))
-        self._loop.run_until_complete(self._loop.shutdown_asyncgens())
-        self._loop.close()
-
     def stop(self) -> None:
         with self._lock:
             if self._thread and not self.closed:
@@ -80,6 +73,25 @@ class _Loop:
             self.closed = True
         if self._thread:
             self._thread.join(GRACE)
+
+
+def _serve(loop: asyncio.AbstractEventLoop) -> None:
+    while True:
+        with contextlib.suppress(KeyboardInterrupt, SystemExit):  # A hook that raises one must not stop the other runs.
+            loop.run_forever()
+            break
+    if tasks := asyncio.all_tasks(loop):
+        for task in tasks:
+            task.cancel()
+        loop.run_until_complete(asyncio.wait(tasks, timeout=GRACE))
+    loop.run_until_complete(loop.shutdown_asyncgens())
+    loop.close()
+
+
+def _abandon(loop: asyncio.AbstractEventLoop, inner: Paddock) -> None:
+    # It must not wait, because the collector may call it on the loop's own thread.
+    with contextlib.suppress(RuntimeError):  # The loop may have closed.
+        loop.call_soon_threadsafe(lambda: loop.create_task(inner.close()).add_done_callback(lambda _: loop.stop()))
 
 
 def _blocking(method: Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]) -> Callable[Concatenate[Any, P], T]:
@@ -131,7 +143,7 @@ class SyncPaddock(Settings):
 
     def __post_init__(self) -> None:
         self._inner = Paddock(**vars(self))
-        self._loop = _Loop()
+        self._loop = _Loop(self._inner)
         self.runs = SyncRuns(self._inner.runs, self._loop)
 
     execute = _blocking(Paddock.execute)

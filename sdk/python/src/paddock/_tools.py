@@ -7,8 +7,7 @@ import inspect
 import types
 import typing
 import weakref
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, overload
 
 from ._docstrings import parse_docstring
@@ -21,12 +20,14 @@ Function = Callable[..., Any]
 F = TypeVar("F", bound=Function)
 
 
-@dataclass
 class Provider:
     """Stands in for a plain list of tools, where the provider needs a description."""
 
-    tools: Iterable[Function]
-    description: str | None = None
+    def __init__(self, tools: Iterable[Function] | Mapping[str, Function], description: str | None = None) -> None:
+        if isinstance(tools, Mapping):
+            tools = [_Marked(fn, {"name": name}) for name, fn in tools.items()]
+        self.tools: tuple[Function, ...] = (tools,) if callable(tools) else tuple(tools)  # A generator would be empty the second time.
+        self.description = description
 
 
 class ToolOptions(TypedDict, total=False):
@@ -63,6 +64,8 @@ def tool(fn: Any = None, /, **options: Unpack[ToolOptions]) -> Any:
     """Gives a function options as a tool, and leaves it callable. It also works as a decorator."""
     if unknown := options.keys() - ToolOptions.__optional_keys__:
         raise TypeError(f"tool() got an unexpected keyword argument {min(unknown)!r}")
+    if isinstance(fn, str):
+        raise TypeError(f"tool() takes a function first; to name one, write tool(name={fn!r})")
     if fn is None:
         return functools.partial(tool, **options)
     return _Marked(fn, {key[0] + key.title().replace("_", "")[1:]: value for key, value in options.items() if value is not None})
@@ -77,14 +80,14 @@ def _layers(fn: Any) -> list[Any]:
 class Signature:
     """What a function's hints and docstring say. It must not refer to the function, which is its key in a weak cache."""
 
-    def __init__(self, fn: Any, *, with_output: bool) -> None:
+    def __init__(self, fn: Any, *, has_input_schema: bool, has_output_schema: bool) -> None:
         *outer, inner = _layers(fn)
         name = getattr(fn, "__name__", None) or getattr(inner, "__name__", type(inner).__name__)
         code = inner if inspect.isroutine(inner) else inner.__init__ if inspect.isclass(inner) else inner.__call__
         summary, docs = parse_docstring(inspect.getdoc(inner) if code is inner else code.__doc__ or inner.__doc__)
         # What a partial has bound, such as a user's id, is not the program's to choose.
         self._bound = {key for layer in outer if isinstance(layer, functools.partial) for key in layer.keywords}
-        shapes, place = Shapes(output=False), "its signature"
+        shapes, place = Shapes(output=False, lenient=has_input_schema), "its signature"
 
         def shape(shapes: Shapes, annotation: Any) -> Shape:
             holder = types.SimpleNamespace(__annotations__={"hint": annotation})
@@ -94,11 +97,15 @@ class Signature:
             if inspect.isgeneratorfunction(fn) or inspect.isasyncgenfunction(fn):
                 raise TypeError("a generator cannot be a tool")
             signature = inspect.signature(fn)
-            parameters = [p for p in signature.parameters.values() if p.name not in self._bound and p.kind is not p.VAR_POSITIONAL]
+            parameters = [p for p in signature.parameters.values() if p.name not in self._bound]
+            if any(p.kind is p.VAR_KEYWORD for p in parameters):  # A wrapper's (*args, **kwargs) gets everything as keywords.
+                parameters = [p for p in parameters if p.kind is not p.VAR_POSITIONAL]
             self._whole = any(p.kind is p.POSITIONAL_ONLY for p in parameters)
             fields, rest = [], None
             for p in parameters:
                 place = f"parameter {p.name}"
+                if p.kind is p.VAR_POSITIONAL:
+                    raise TypeError("a program passes one object, so *args would stay empty; take a list instead")
                 if p.kind is p.POSITIONAL_ONLY and len(parameters) > 1:
                     raise TypeError("a positional-only parameter takes the whole input, so it must be the only one")
                 if type(p.default).__module__ == "pydantic.fields":
@@ -110,7 +117,7 @@ class Signature:
             self._optional = not any(f.required for f in fields)
             schema, self._convert = fields[0].shape if self._whole else record(fields, docs, rest=rest)
             self.declared = {"name": name, "description": summary or None, "inputSchema": shapes.finish(schema) or None}
-            if with_output:
+            if not has_output_schema:
                 shapes, place = Shapes(output=True), "its return type"
                 schema = shape(shapes, inner if inspect.isclass(inner) else signature.return_annotation)[0]
                 self.declared["outputSchema"] = shapes.finish(_as_result(schema)) or None
@@ -135,7 +142,7 @@ def _as_result(schema: Schema) -> Schema:
     return {"x-paddock-bytes": True} if schema.get("contentEncoding") == "base64" else schema
 
 
-_signatures: weakref.WeakKeyDictionary[Any, dict[tuple[bool, bool], Signature]] = weakref.WeakKeyDictionary()
+_signatures: weakref.WeakKeyDictionary[Any, dict[tuple[bool, bool, bool], Signature]] = weakref.WeakKeyDictionary()
 
 
 def prepare(fn: Function) -> tuple[Function, Signature, dict[str, Any]]:
@@ -145,15 +152,16 @@ def prepare(fn: Function) -> tuple[Function, Signature, dict[str, Any]]:
         fn = fn.fn
     if not callable(fn):
         raise TypeError(f"a tool must be a function, not {type(fn).__name__}")
-    # Bound methods and callable objects come and go, so they are known by what they share.
-    key = fn.__func__ if inspect.ismethod(fn) else fn if isinstance(fn, functools.partial) or hasattr(fn, "__name__") else type(fn)
+    # Bound methods and callable objects come and go, so they are known by what they share, unless they describe themselves.
+    own = isinstance(fn, functools.partial) or any(hasattr(fn, name) for name in ("__name__", "__signature__", "__wrapped__"))
+    key = fn.__func__ if inspect.ismethod(fn) else fn if own else type(fn)
     try:
         known = _signatures.setdefault(key, {})
     except TypeError:  # Some callables cannot be weak keys.
         known = {}
-    variant = (key is fn, "outputSchema" not in declared)
+    variant = (key is fn, "inputSchema" in declared, "outputSchema" in declared)
     if variant not in known:
-        known[variant] = Signature(fn, with_output=variant[1])
+        known[variant] = Signature(fn, has_input_schema=variant[1], has_output_schema=variant[2])
     declared = known[variant].declared | declared
     if declared["name"] == "<lambda>":
         raise TypeError("a lambda needs a name to be a tool: use tool(fn, name=...)")
