@@ -81,5 +81,12 @@ func marshal(v any) []byte {
 func outcomeJSON(result *client.Result, failure error, waiting []durable.Call) []byte {
 	outcome := report.NewOutcome(result, failure)
 	outcome.Waiting = report.NewWaiting(waiting)
+	// Stacks and inputs are for SDKs. This output often ends up in a log.
+	if outcome.Error != nil {
+		outcome.Error.Stack = ""
+	}
+	for i := range outcome.Calls {
+		outcome.Calls[i].Input = ""
+	}
 	return fmt.Appendf(nil, `{"ok":%t,"value":%s,%s`, outcome.OK, outcome.Value, marshal(outcome.Record)[1:])
 }
