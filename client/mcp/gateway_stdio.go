@@ -11,7 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/paddock/paddock/client/mcp/internal/lines"
+	"github.com/paddock/paddock/internal/lines"
 )
 
 // ServeStdio serves one host until in ends or ctx does. Either cancels running programs.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/paddock/paddock/client/mcp/internal/lines"
+	"github.com/paddock/paddock/internal/lines"
 )
 
 // cursor is where a stream of server-sent events can be resumed, and how soon.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/paddock/paddock/client/mcp/internal/lines"
+	"github.com/paddock/paddock/internal/lines"
 )
 
 // stdio is the transport to a server in a process of ours: one message to a line.

@@ -12,9 +12,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/paddock/paddock/client/mcp/internal/lines"
 	"github.com/paddock/paddock/internal/alarm"
 	"github.com/paddock/paddock/internal/format"
+	"github.com/paddock/paddock/internal/lines"
 )
 
 // streamable is the streamable HTTP transport: each message is a POST, whose response brings any answer.

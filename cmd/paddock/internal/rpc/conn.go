@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/internal/format"
+	"github.com/paddock/paddock/internal/lines"
 )
 
 const (
@@ -97,35 +98,25 @@ func (c *Conn) Serve(ctx context.Context, in io.Reader, handle func(context.Cont
 
 func (c *Conn) read(ctx context.Context, in io.Reader, handle func(context.Context, Request)) error {
 	reader := bufio.NewReaderSize(in, 64<<10)
+	tooLong := fmt.Errorf("%w: it is longer than %s", ErrBroken, format.Size(int64(c.maxLine)))
 	for {
-		line, err := readLine(reader, c.maxLine)
-		if len(bytes.TrimSpace(line)) > 0 {
-			m, err := decode(line)
-			if err == nil {
-				err = c.take(ctx, m, handle)
-			}
-			if err != nil {
-				return fmt.Errorf("%w: %w", ErrBroken, err)
-			}
-		}
-		if errors.Is(err, io.EOF) {
+		line, err := lines.ReadRaw(reader, c.maxLine, tooLong)
+		switch {
+		case errors.Is(err, io.EOF):
 			return nil
-		} else if err != nil {
+		case err != nil:
 			return err
+		case len(bytes.TrimSpace(line)) == 0:
+			continue
+		}
+		m, err := decode(line)
+		if err == nil {
+			err = c.take(ctx, m, handle)
+		}
+		if err != nil {
+			return fmt.Errorf("%w: %w", ErrBroken, err)
 		}
 	}
-}
-
-// readLine takes linear time, where a bufio.Scanner searches a long line again after each read.
-func readLine(reader *bufio.Reader, bound int) (line []byte, err error) {
-	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
-		var part []byte
-		part, err = reader.ReadSlice('\n')
-		if line = append(line, part...); len(bytes.TrimSuffix(line, []byte("\n"))) > bound {
-			return nil, fmt.Errorf("%w: it is longer than %s", ErrBroken, format.Size(int64(bound)))
-		}
-	}
-	return line, err
 }
 
 // take passes a message to whoever it is for.

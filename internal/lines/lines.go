@@ -1,4 +1,4 @@
-// Package lines reads and writes the lines of MCP's streams.
+// Package lines reads and writes the lines of JSON-RPC streams: MCP's, and an SDK's pipe.
 package lines
 
 import (
@@ -10,26 +10,32 @@ import (
 	"io"
 )
 
-// Max bounds one message. It is far above what a program is given by default,
+// Max bounds one message of MCP. It is far above what a program is given by default,
 // so that an oversized result fails its call and not the session.
 const Max = 256 << 20
 
 // ErrTooLong is the error for a message beyond [Max].
 var ErrTooLong = fmt.Errorf("it sent a message of over %d MiB", Max>>20)
 
-// Read returns the next line in a slice of its own, without its ending or a byte order mark.
-// Unlike a bufio.Scanner, it does not search a long line again after every read.
+// Read returns the next line of up to [Max] bytes, without its ending or a byte order mark.
 func Read(r *bufio.Reader) ([]byte, error) {
+	line, err := ReadRaw(r, Max, ErrTooLong)
+	return bytes.TrimPrefix(bytes.TrimRight(line, "\r\n"), []byte("\uFEFF")), err
+}
+
+// ReadRaw returns the next line as it came, in a slice of its own, or tooLong once that passes bound.
+// Unlike a bufio.Scanner, it does not search a long line again after every read.
+func ReadRaw(r *bufio.Reader, bound int, tooLong error) ([]byte, error) {
 	var line []byte
 	for {
 		part, err := r.ReadSlice('\n')
 		line = append(line, part...)
 		switch {
-		case len(line) > Max:
-			return nil, ErrTooLong
+		case len(line) > bound:
+			return nil, tooLong
 		case errors.Is(err, bufio.ErrBufferFull):
 		case err == nil, errors.Is(err, io.EOF) && len(line) > 0:
-			return bytes.TrimPrefix(bytes.TrimRight(line, "\r\n"), []byte("\uFEFF")), nil
+			return line, nil
 		default:
 			return nil, err
 		}
