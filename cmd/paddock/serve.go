@@ -21,6 +21,7 @@ import (
 	"github.com/paddock/paddock/cmd/paddock/internal/rpc"
 	"github.com/paddock/paddock/cmd/paddock/internal/serve"
 	"github.com/paddock/paddock/cmd/paddock/internal/terminal"
+	"github.com/paddock/paddock/internal/message"
 	"github.com/paddock/paddock/worker"
 )
 
@@ -50,7 +51,7 @@ func (c *serveCommand) Run(parsed *kong.Context) error {
 	var held resources
 	defer held.close()
 	// Bytes take a third more as base64, and a result has logs and calls beside its value.
-	maxLine := int(cmp.Or(c.Executor.Caller.Fleet.MaxMessage, 256<<20))/2*3 + 16<<20
+	maxLine := int(cmp.Or(c.Executor.Caller.Fleet.MaxMessage, message.MaxBound))/2*3 + 16<<20
 	err := serve.Serve(ctx, polled(os.Stdin), polled(os.Stdout), serve.Config{Version: worker.Version(), MaxLine: maxLine,
 		Open: func(ctx context.Context, apis []openapi.Config) (*serve.Backend, error) {
 			return c.open(ctx, &held, apis, warnings())

@@ -68,7 +68,7 @@ type codeToolParams struct {
 type modelCallKey struct{}
 
 func (s *server) buildTools(ctx context.Context, p codeToolParams) (*codetool.Set, error) {
-	request, err := s.programRequest(p.program)
+	request, err := s.programRequest(ctx, p.program)
 	switch {
 	case err != nil:
 		return nil, err
@@ -79,7 +79,7 @@ func (s *server) buildTools(ctx context.Context, p codeToolParams) (*codetool.Se
 	case p.Durable != nil && p.Durable.Scope == "":
 		return nil, protocol.InvalidRequest.Faultf("durable needs a scope, such as the conversation's id: a model can resume and read every run of its scope")
 	}
-	request.Session, request.OnEvent = p.Session, s.events(ctx, p.common)
+	request.Session = p.Session
 	backend := s.backend.Load()
 	config := codetool.Config{Request: request, Stateful: p.Stateful, MaxDeclarations: p.MaxDeclarations, MaxOutput: p.MaxOutput}
 	if d := p.Durable; d != nil {

@@ -20,12 +20,12 @@ type executeParams struct {
 }
 
 func (s *server) execute(ctx context.Context, p executeParams) (any, error) {
-	request, err := s.programRequest(p.program)
+	request, err := s.programRequest(ctx, p.program)
 	ctx, headersErr := s.context(ctx, p.common)
 	if err := cmp.Or(err, headersErr); err != nil {
 		return nil, err
 	}
-	request.Code, request.Session, request.RetainHandles, request.OnEvent = p.Code, p.Session, p.RetainHandles, s.events(ctx, p.common)
+	request.Code, request.Session, request.RetainHandles = p.Code, p.Session, p.RetainHandles
 	if p.Input != nil {
 		request.Input = p.Input
 	}
@@ -48,11 +48,11 @@ func (s *server) invoke(ctx context.Context, p invokeParams) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	request := s.request(p.common)
+	request := s.request(ctx, p.common)
 	request.Limits.Memory = p.Limits.Memory // The flag is for new executions.
 	invocation := client.Invocation{
 		Handle:    client.Handle{ExecutionID: p.ExecutionID, ID: p.Handle},
-		Providers: request.Providers, Limits: request.Limits, Interceptor: request.Interceptor, OnEvent: s.events(ctx, p.common),
+		Providers: request.Providers, Limits: request.Limits, Interceptor: request.Interceptor, OnEvent: request.OnEvent,
 	}
 	for _, arg := range p.Args {
 		invocation.Args = append(invocation.Args, arg)

@@ -67,10 +67,10 @@ func (s *schema) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
-// request returns a request that lacks only its program. It is tied to no one of the peer's requests, since its callbacks find that in their context.
-func (s *server) request(p common) client.Request {
+// request returns a request that lacks only its program. Only its OnEvent is tied to ctx: the other callbacks find their request in their own context.
+func (s *server) request(ctx context.Context, p common) client.Request {
 	backend := s.backend.Load()
-	request := client.Request{Providers: backend.Providers(), Limits: protocol.Limits{
+	request := client.Request{Providers: backend.Providers(), OnEvent: s.events(ctx, p), Limits: protocol.Limits{
 		Timeout:     cmp.Or(p.Limits.Timeout.duration(), backend.Limits.Timeout),
 		WallTimeout: cmp.Or(p.Limits.WallTimeout.duration(), backend.Limits.WallTimeout),
 		Memory:      cmp.Or(p.Limits.Memory, backend.Limits.Memory),
@@ -90,8 +90,8 @@ func (s *server) request(p common) client.Request {
 	return request
 }
 
-func (s *server) programRequest(p program) (client.Request, error) {
-	request := s.request(p.common)
+func (s *server) programRequest(ctx context.Context, p program) (client.Request, error) {
+	request := s.request(ctx, p.common)
 	request.Modules, request.Outbound = p.Modules, cmp.Or(p.Outbound, s.backend.Load().Outbound)
 	if request.Outbound != protocol.OutboundDisabled && request.Outbound != protocol.OutboundNative {
 		return request, protocol.InvalidRequest.Faultf(`outbound is %q, and must be "disabled" or "native"; to send requests yourself, give the program a tool`, format.Clip(string(p.Outbound), 80))

@@ -52,9 +52,7 @@ func (s *server) resume(ctx context.Context, p resumeParams) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	request := s.request(p.common)
-	request.OnEvent = s.events(ctx, p.common)
-	return s.runDurably(ctx, p.Durable, request, (*durable.Runner).Resume)
+	return s.runDurably(ctx, p.Durable, s.request(ctx, p.common), (*durable.Runner).Resume)
 }
 
 // onStore gives a method the runner.
