@@ -127,7 +127,10 @@ export class Connection {
       const message = decode(line);
       const { jsonrpc, id, method, params, error } = message;
       if (jsonrpc !== "2.0") throw new Error("no JSON-RPC");
-      if (method === "cancel") return this.#handlers.get(params.id)?.abort();
+      if (method === "cancel") {
+        this.#handlers.get(params.id)?.abort();
+        return this.#unrefIfIdle();
+      }
       if (method === "event") {
         const { request, ...event } = params;
         const open = this.#open.get(request);
@@ -142,12 +145,17 @@ export class Connection {
       if ("result" in message) open.resolve(message.result);
       else open.reject(new Fault(error.data.error, error.data));
       this.#open.delete(id);
-      if (this.#open.size > 0) return;
-      if (this.#closed) this.child.stop();
-      else this.child.process.unref();
+      if (this.#closed && this.#open.size === 0) this.child.stop();
+      this.#unrefIfIdle();
     } catch {
       this.child.end(`sent a garbled line (${JSON.stringify(line.slice(0, 200))})`);
     }
+  }
+
+  /** Lets Node exit. A call's cancellation may come after its run's answer, and its handler still has to get it. */
+  #unrefIfIdle(): void {
+    if (this.#closed || this.#open.size > 0) return;
+    if ([...this.#handlers.values()].every(({ signal }) => signal.aborted)) this.child.process.unref();
   }
 
   async #serve(id: unknown, method: string, { request, ...fields }: Value): Promise<void> {
@@ -163,6 +171,7 @@ export class Connection {
       record.status = "result" in answer ? "ok" : (answer.data.status ?? "error");
       record.ms = performance.now() - start;
       this.#handlers.delete(id);
+      this.#unrefIfIdle();
     }
     // If the answer cannot be sent, a shorter one still has to say what the handler did.
     const fail = (message: string, data: object) => this.#write({ id, error: { code: -32000, message, data } });

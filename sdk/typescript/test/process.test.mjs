@@ -1,11 +1,12 @@
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { rmSync, symlinkSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
 import { Paddock, ToolError } from "paddock-sdk";
 import { binary, deferred, folder, hanging, here, isRunning, start } from "./support.mjs";
 
@@ -206,4 +207,14 @@ describe("closing", () => {
     child.kill("SIGKILL");
     await gone(pid);
   });
+});
+
+test("Node stays for a cancellation that follows its run's answer, and no longer", async () => {
+  const script = `
+    import { Paddock } from "paddock-sdk";
+    const p = await Paddock.start({ binary: process.argv[1] });
+    const handler = (_, { signal }) => new Promise(() => signal.addEventListener("abort", () => console.log("aborted")));
+    await p.execute({ code: "late", providers: { t: { f: { handler } } } });`;
+  const { stdout } = await promisify(execFile)(process.execPath, ["--input-type=module", "-e", script, here("fixtures/fake.mjs")], { cwd: here("."), timeout: 60_000 });
+  assert.equal(stdout, "aborted\n");
 });
